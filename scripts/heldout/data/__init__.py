@@ -1,0 +1,1 @@
+"""Read a file, clean it and describe it."""

@@ -1,0 +1,200 @@
+"""Apply the fixed cleaning rules to one file. Nothing here is learnt from the data."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from heldout.arrays import Flags
+from heldout.data.evaluate import check_levels, evaluate
+from heldout.data.outcome import Outcome, check_varies, define_outcome
+from heldout.data.table import Column, Sample, Table, patients
+from heldout.data.variables import Variables
+from heldout.errors import UserError, concerning, listing
+from heldout.expression import names_in, parse_rule
+from heldout.spec import Cleaning
+from heldout.tables import Row
+
+
+@dataclass(frozen=True)
+class Needs:
+    """The variables that the models use."""
+
+    predictors: list[str]
+    # Predictors whose missing values remove a row, as nothing imputes them.
+    complete: list[str]
+    # Variables that are kept for outlier rules and subgroups, missing or not.
+    others: list[str]
+    dot: list[str]
+
+
+@dataclass(frozen=True)
+class Cleaned:
+    sample: Sample
+    outcome: Outcome
+    variables: Variables
+    ids: Column | None
+    flow: list[Row]
+    missingness: list[Row]
+
+
+class _Flow:
+    """Which rows remain, and how many each step removed."""
+
+    def __init__(self, n: int) -> None:
+        self.kept = np.ones(n, bool)
+        self.steps: list[Row] = [{"step": "read", "detail": "", "removed": 0, "remaining": n}]
+
+    def remove(self, rows: Flags, step: str, detail: str = "") -> None:
+        removed = int((rows & self.kept).sum())
+        self.kept &= ~rows
+        remaining = int(self.kept.sum())
+        if removed or step == "exclude":
+            self.steps.append(
+                {"step": step, "detail": detail, "removed": removed, "remaining": remaining}
+            )
+        if not remaining:
+            story = "; ".join(
+                f"{s['removed']:,} by {s['step'].replace('_', ' ')} ({s['detail']})"
+                for s in self.steps[1:]
+            )
+            raise UserError(f"no rows are left after cleaning. Removed: {story}.")
+
+
+def candidate_columns(variables: Variables, spec: Cleaning) -> list[str]:
+    """What `.` stands for: no column with another role, and none that gives the outcome away."""
+    taken = {spec.id, *spec.roles.values(), *(model.predictions for model in spec.models)}
+    outcome = variables.sources([spec.outcome])
+    return [
+        name
+        for name in variables
+        if name not in taken and outcome.isdisjoint(variables.sources([name]))
+    ]
+
+
+def clean(
+    variables: Variables,
+    spec: Cleaning,
+    needs: Needs,
+    outcome: Outcome | None = None,
+    seen_ids: Column | None = None,
+) -> Cleaned:
+    """Clean the development data or, given their `outcome`, an external cohort."""
+    with concerning("data.outcome"):
+        response = variables[spec.outcome]
+    table = {name: variables[name] for name in [*needs.predictors, *needs.others]}
+    roles = _role_columns(variables, spec) if outcome is None else {}
+    with concerning("data.id"):
+        ids = variables.identifiers(spec.id) if spec.id else None
+
+    flow = _Flow(variables.raw.n)
+    for position, rule in enumerate(spec.exclude):
+        with concerning(f"data.exclude.{position}"):
+            rows = _excluded(rule, variables, flow.kept)
+        flow.remove(rows, "exclude", rule)
+    if ids is not None and seen_ids is not None:
+        seen = {seen_ids.text(value) for value in seen_ids.present()}
+        shared = ids.recoded([level in seen for level in ids.levels or ()]) == 1
+        hint = "same id as in the development data; see `shared_ids`"
+        flow.remove(shared, "seen_in_development", hint)
+
+    described = {spec.outcome: response} | {name: table[name] for name in needs.predictors}
+    gaps = {name: np.isnan(column.values) & flow.kept for name, column in described.items()}
+    eligible = int(flow.kept.sum())
+    missingness = [
+        {"variable": name, "n": eligible, "missing": (count := int(gap.sum())), "share": count / eligible}
+        for name, gap in gaps.items()
+    ]
+    flow.remove(gaps[spec.outcome], "missing_outcome", spec.outcome)
+    if incomplete := [name for name in needs.complete if gaps[name].any()]:
+        rows = np.logical_or.reduce([gaps[name] for name in incomplete])
+        incomplete.sort(key=lambda name: -gaps[name].sum())
+        flow.remove(rows, "missing_predictor", listing(incomplete, 4))
+
+    kept = np.flatnonzero(flow.kept)
+    always = roles | ({spec.id: ids} if spec.id and ids else {})
+    for name, column in (described | table | always).items():
+        _check_values(name, column, variables, flow.kept, required=name in always)
+    response = response.take(kept)
+    developing = outcome is None
+    outcome = outcome or define_outcome(spec.outcome, response, spec.event)
+    y = outcome.values(response)
+    check_varies(outcome, y)
+    table = {name: _reduced(column, flow.kept) for name, column in (roles | table).items()}
+    if developing:
+        for name in needs.predictors:
+            _check_predictor(name, table[name], variables)
+    ids = ids and ids.take(kept)
+    patient = patients(ids.values) if ids else None
+    sample = Sample(table, y, outcome.binary, kept + 1, patient, tuple(needs.dot))
+    return Cleaned(sample, outcome, variables, ids, flow.steps, missingness)
+
+
+def _reduced(column: Column, kept: Flags) -> Column:
+    column = column if kept.all() else column.take(kept)
+    return column if column.levels is None else column.categorical()
+
+
+def _role_columns(variables: Variables, spec: Cleaning) -> Table:
+    columns = {}
+    for key, name in spec.roles.items():
+        with concerning(key):
+            dated = key == "split.date"
+            columns[name] = variables.dates(name, spec.date_format) if dated else variables[name]
+    return columns
+
+
+def _excluded(rule: str, variables: Variables, kept: Flags) -> Flags:
+    node = parse_rule(rule)
+    if variables.developing:
+        check_levels(node, variables)
+    answer = evaluate(node, variables, variables.raw.n)
+    if (odd := kept & ~np.isnan(answer) & (answer != 0) & (answer != 1)).any():
+        row = int(np.argmax(odd))
+        raise UserError(
+            f"'{rule}' is neither true nor false at {variables.raw.place(row)}, where "
+            f"{values_at(names_in(node), variables, row)}."
+        )
+    return answer == 1
+
+
+def values_at(names: list[str], table: Variables | Table, row: int) -> str:
+    def shown(column: Column) -> str:
+        return "missing" if np.isnan(column.values[row]) else column.text(column.values[row])
+
+    return " and ".join(f"'{name}' is {shown(table[name])}" for name in names)
+
+
+def _check_values(
+    name: str, column: Column, variables: Variables, kept: Flags, required: bool
+) -> None:
+    if required and (gaps := np.isnan(column.values) & kept).any():
+        raise UserError(
+            f"column '{name}' is missing at {variables.raw.place(int(np.argmax(gaps)))}, and "
+            f"every row needs it. Fill it in, or exclude such rows with `is.na({name})`."
+        )
+    if (infinite := np.isinf(column.values) & kept).any():
+        row = int(np.argmax(infinite))
+        if name in variables.rules:
+            used = [other for other in names_in(variables.rules[name]) if other != name]
+            raise UserError(
+                f"data.derive.{name}: '{variables.reading.derive[name]}' has no finite value at "
+                f"{variables.raw.place(row)}. {values_at(used, variables, row)}"
+            )
+        raise UserError(
+            f"column '{name}' is infinite at {variables.raw.place(row)}. Correct it, or declare "
+            f"it missing under data.columns with `{name}: {{missing: [Inf, -Inf]}}`."
+        )
+
+
+def _check_predictor(name: str, column: Column, variables: Variables) -> None:
+    observed = int((~np.isnan(column.values)).sum())
+    if not observed:
+        raise UserError(f"column '{name}' has no values, so it can't be imputed.")
+    count = len(column.levels or ())
+    rule = variables.reading.columns.get(name)
+    if count > max(10, observed / 2) and not (rule and (rule.type or rule.labels)):
+        raise UserError(
+            f"column '{name}' has {count:,} different texts in {observed:,} rows "
+            f"({listing(column.levels or (), 3)}), so it looks like an id, a date or free text. "
+            "Leave it out of the formula, or name it as data.id."
+        )

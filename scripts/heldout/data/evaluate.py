@@ -1,0 +1,165 @@
+"""Work out a checked expression for every row.
+
+As in R, a missing value spreads. A result that does not exist, such as the log of a negative
+number, becomes infinite, so that it is reported and never mistaken for a missing value.
+"""
+
+from collections.abc import Callable, Mapping
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from heldout.arrays import Floats
+from heldout.data.table import Column, level_key
+from heldout.errors import UserError, listing, suggestion
+from heldout.expression import Node, call, number_text, show, walk
+
+Columns = Mapping[str, Column]
+
+
+def _power(base: Any, exponent: Any) -> Any:
+    is_cube = np.ndim(exponent) == 0 and exponent == 3  # splines; far faster than np.power
+    return base * base * base if is_cube else np.power(base, exponent)
+
+
+_ARITHMETIC: dict[str, Callable[..., Any]] = {
+    "+": lambda *terms: reduce(np.add, terms),
+    "*": lambda *factors: reduce(np.multiply, factors),
+    "/": np.divide,
+    "^": _power,
+    "neg": np.negative,
+    "I": lambda value: value,
+    "pmin": np.minimum,
+    "pmax": np.maximum,
+    **{name: getattr(np, name) for name in ("log", "log2", "log10", "sqrt", "exp", "abs")},
+}
+_COMPARE: dict[str, Callable[..., Any]] = {
+    "==": np.equal,
+    "!=": np.not_equal,
+    "<": np.less,
+    "<=": np.less_equal,
+    ">": np.greater,
+    ">=": np.greater_equal,
+}
+
+
+def evaluate(node: Node, table: Columns, n: int) -> Floats:
+    """Numbers, with 1 and 0 for true and false."""
+    if node.op == "name" and table[node.value].levels is None:
+        return table[node.value].values
+    return np.broadcast_to(np.asarray(_value(node, table), float), n)
+
+
+def evaluate_column(node: Node, table: Columns, n: int) -> Column:
+    """As `evaluate`, but a column's name or an ifelse() among texts gives a categorical column."""
+    if node.op == "name":
+        return table[node.value]
+    levels: list[str] = []
+
+    def coded(part: Node) -> Node:
+        if part.op == "ifelse":
+            return call("ifelse", part.args[0], *map(coded, part.args[1:]))
+        if part.op != "text":
+            raise UserError(f"ifelse() mixes text with '{show(part)}'. Put each level in quotes.")
+        return Node("number", (), float(levels.index(part.value)))
+
+    def results(part: Node) -> list[Node]:
+        return [r for arg in part.args[1:] for r in results(arg)] if part.op == "ifelse" else [part]
+
+    levels += sorted({r.value for r in results(node) if r.op == "text"}, key=level_key)
+    if not levels:
+        return Column(evaluate(node, table, n))
+    values = evaluate(coded(node), table, n)
+    if np.isinf(values).any():
+        raise UserError("its condition can't be worked out for every row.")
+    return Column(values, tuple(levels))
+
+
+def check_levels(node: Node, table: Columns) -> None:
+    """Refuse a comparison with a level that its column lacks, which is nearly always a typo."""
+    for part in walk(node):
+        if part.op in ("==", "!=", "%in%"):
+            sides = [*part.args, *(part.args[1].args if part.op == "%in%" else ())]
+            for name in (side.value for side in sides if side.op == "name"):
+                levels = table[name].levels
+                for level in (side.value for side in sides if side.op == "text"):
+                    if levels and table[name].position(level) is None:
+                        hint = suggestion(level, levels) or f" It has {listing(levels)}."
+                        raise UserError(f"column '{name}' has no level '{level}'.{hint}")
+
+
+def _answer(truth: Any, *operands: Any) -> Any:
+    """1 or 0, but missing or infinite wherever an operand is."""
+    answer = np.asarray(truth, float)
+    for operand in operands:
+        if not (finite := np.isfinite(operand)).all():
+            answer = np.where(finite, answer, np.abs(operand))
+    return answer
+
+
+def _value(node: Node, table: Columns) -> Any:
+    op = node.op
+    if op == "number":
+        return np.float64(node.value)
+    if op == "text":
+        raise UserError(f"the text {show(node)} can only be compared with a categorical column.")
+    if op == "name":
+        return _numbers(node.value, table[node.value])
+    if op == "%in%":
+        tests = (call("==", node.args[0], value) for value in node.args[1].args)
+        return _value(call("|", *tests), table)
+    if op == "is.na":
+        (inner,) = node.args
+        values = table[inner.value].values if inner.op == "name" else _value(inner, table)
+        return _answer(np.isnan(values))
+    if op in ("==", "!=") and (same := _same_level(node, table)) is not None:
+        return same if op == "==" else 1 - same
+    args = [_value(argument, table) for argument in node.args]
+    if op in _COMPARE:
+        return _answer(_COMPARE[op](*args), *args)
+    if op == "!":
+        return _answer(args[0] == 0, *args)
+    if op == "ifelse":
+        return _answer(np.where(args[0] != 0, args[1], args[2]), args[0])
+    if op in ("&", "|"):
+        decisive = float(op == "|")
+        settled = reduce(np.logical_or, (_answer(arg != 0, arg) == decisive for arg in args))
+        return np.where(settled, decisive, _answer(1 - decisive, *args))
+    return _arithmetic(op, args)
+
+
+def _arithmetic(op: str, args: list[Any]) -> Any:
+    try:
+        with np.errstate(all="ignore", invalid="raise"):
+            return _ARITHMETIC[op](*args)
+    except FloatingPointError:
+        with np.errstate(all="ignore"):
+            result = _ARITHMETIC[op](*args)
+        missing = reduce(np.logical_or, map(np.isnan, args))
+        return np.where(np.isnan(result) & ~missing, np.inf, result)
+
+
+def _numbers(name: str, column: Column) -> Floats:
+    if column.levels is None:
+        return column.values
+    if column.codes is None:
+        raise UserError(
+            f"column '{name}' holds levels ({listing(column.levels, 3)}), not numbers. "
+            f'Compare it with one, as in {name} == "{next(iter(column.levels), "")}".'
+        )
+    return column.recoded(column.codes)
+
+
+def _same_level(node: Node, table: Columns) -> Floats | None:
+    """Compare a categorical column with a level. None if that is not what the node does."""
+    for subject, level in (node.args, node.args[::-1]):
+        if subject.op != "name" or (column := table[subject.value]).levels is None:
+            continue
+        if level.op == "text" or (level.op == "number" and column.codes is None):
+            position = column.position(
+                level.value if level.op == "text" else number_text(level.value)
+            )
+            if position is not None or level.op == "text":
+                return _answer(column.values == position, column.values)
+    return None

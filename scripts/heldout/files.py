@@ -1,0 +1,41 @@
+"""Write files and folders by rename, so that a killed job leaves nothing that looks finished."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a temporary path, which takes the place of `path` if all goes well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.part")
+    try:
+        yield draft
+        if draft.is_dir():
+            remove(path)
+        draft.replace(path)
+    finally:
+        remove(draft)
+
+
+@contextmanager
+def replacing_folder(path: Path) -> Iterator[Path]:
+    with replacing(path) as draft:
+        draft.mkdir()
+        yield draft
+
+
+def write_if_changed(path: Path, text: str) -> None:
+    if not path.exists() or path.read_text(encoding="utf-8") != text:
+        with replacing(path) as draft:
+            draft.write_text(text, encoding="utf-8")

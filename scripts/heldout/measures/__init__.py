@@ -1,0 +1,1 @@
+"""Measures of predictive performance: arrays in, numbers out."""

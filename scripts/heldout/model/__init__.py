@@ -1,0 +1,1 @@
+"""Design matrices, the development procedure, inference and the portable model."""

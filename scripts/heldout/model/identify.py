@@ -1,0 +1,59 @@
+"""Name the cause when an unpenalised model has no estimates: redundant columns or separation."""
+
+import numpy as np
+
+from heldout.arrays import Floats
+from heldout.errors import UserError, listing
+from heldout.model.design import Design
+from heldout.solvers.newton import newton, null_start
+from heldout.solvers.standardise import Standardised, gram, independent
+
+
+def refuse_redundancy(data: Standardised, design: Design) -> None:
+    rows, size = len(data.y), len(data.z)
+    if size >= rows:
+        raise UserError(
+            f"it has {size:,} coefficients for {rows:,} rows. Use fewer terms, or "
+            "`penalty: ridge`, `lasso` or `elastic_net`."
+        )
+    products = gram(data.z, data.weights)
+    kept = independent(products)
+    if kept.all():
+        return
+    j = int(np.argmin(kept))
+    name = design.names[j - 1]
+    if not products[j, j]:
+        raise UserError(
+            f"'{name}' has the same value in every row, so it has no effect to estimate. "
+            "Remove the term, or merge its levels."
+        )
+    made_of = np.linalg.solve(products[:j, :j], products[:j, j])[1:]
+    partners = [design.names[i] for i in np.flatnonzero(np.abs(made_of) > 1e-6)]
+    raise UserError(
+        f"'{name}' is redundant: it can be worked out exactly from {listing(partners)}. "
+        "Remove one of them."
+    )
+
+
+def refuse_separation(data: Standardised, design: Design) -> None:
+    """Name the terms that separate on their own, or else a smallest set that does together."""
+
+    def separates(z: Floats) -> bool:
+        start = null_start(len(z), data.y, data.weights, True)
+        return newton(z, data.y, data.weights, True, start) is None
+
+    def columns(terms: list[str]) -> Floats:
+        return data.z[np.append(True, np.isin(design.terms, terms))]
+
+    terms = list(dict.fromkeys(design.terms))
+    culprits = [term for term in terms if separates(columns([term]))]
+    if not culprits:
+        culprits = terms
+        for term in reversed(terms if len(terms) <= 100 else []):
+            fewer = [other for other in culprits if other != term]
+            culprits = fewer if separates(columns(fewer)) else culprits
+    raise UserError(
+        f"separation: the outcome is predicted perfectly, for some patients or all, by "
+        f"{listing(culprits)}, so the estimates would be infinite. Use `penalty: firth`, or merge "
+        "levels, or remove the term if it gives the outcome away."
+    )

@@ -1,0 +1,124 @@
+"""Regression imputation, learnt on training rows and without the outcome.
+
+Each predictor is regressed on the model's other predictors, over the rows where it is observed.
+A missing value among those others stands at its mean, in training as in prediction. A number is
+kept within its training range, and a categorical predictor takes its most probable level.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from heldout.arrays import Floats
+from heldout.data.table import Column, Table
+from heldout.solvers.standardise import gram
+
+_MOST_HELPERS = 50
+_ROWS_PER_HELPER = 10
+_LARGEST_GRAM = 500
+
+# A variable, and the level (or the value, for factor(x)) whose indicator this is, if any.
+Feature = tuple[str, str | float | None]
+
+
+@dataclass(frozen=True)
+class Equation:
+    """One score for a number, or one for each of `levels`: intercept + slopes × centred helpers."""
+
+    helpers: list[Feature]
+    centres: list[float]
+    intercepts: list[float]
+    slopes: list[list[float]]
+    levels: list[str | float] | None
+    limits: list[float]
+
+
+Imputation = dict[str, Equation]
+
+
+def _feature(table: Table, feature: Feature, rows: np.ndarray | slice = slice(None)) -> Floats:
+    name, level = feature
+    values = table[name].values[rows]
+    if level is None:
+        return values
+    wanted = table[name].position(level) if isinstance(level, str) else level
+    return np.where(np.isnan(values), np.nan, values == wanted)
+
+
+def _levels(column: Column, as_factor: bool) -> list[str | float] | None:
+    if column.levels is not None:
+        return list(column.levels)
+    return column.present().tolist() if as_factor else None
+
+
+def learn_imputation(
+    table: Table, names: list[str], targets: list[str], factors: set[str], weights: Floats
+) -> Imputation:
+    """An equation for each of `targets`. `factors` are numbers that the model treats as levels."""
+    levels = {name: _levels(table[name], name in factors) for name in names}
+    features: list[Feature] = [(n, level) for n in names for level in levels[n] or [None]]
+    rows = np.flatnonzero(weights)
+    weights = weights[rows]
+    z = np.array([np.ones(len(rows)), *(_feature(table, feature, rows) for feature in features)])
+    gaps = np.isnan(z)
+    z[gaps] = 0
+    centres = z @ weights / np.maximum(~gaps @ weights, 1)
+    z[1:] -= centres[1:, None]
+    z[gaps] = 0
+    spread = np.sqrt(np.einsum("ji,ji,i->j", z, z, weights))
+    spread[spread <= 1e-12 * np.abs(centres)] = np.inf
+    z /= spread[:, None]
+    products = gram(z, weights) if len(z) <= _LARGEST_GRAM else None
+    owner = np.array(["", *(name for name, _ in features)])
+    # The intercept and a variable's first level are never chosen: the other levels say as much.
+    can_help = np.array([False, *(level is None or level != (levels[n] or [])[0] for n, level in features)])
+
+    imputation = {}
+    for name in targets:
+        own = np.flatnonzero(owner == name)
+        missing = np.flatnonzero(gaps[own[0]])
+        related = products[own] if products is not None else (z[own] * weights) @ z.T
+        strength = np.round(np.abs(related).max(axis=0), 12) * (can_help & (owner != name))
+        most = min(_MOST_HELPERS, int(weights.sum() - weights[missing].sum()) // _ROWS_PER_HELPER)
+        helpers = np.sort(np.argsort(-strength, kind="stable")[: min(most, (strength > 0).sum())])
+        used = np.append(0, helpers)
+        left = products[used][:, used] if products is not None else gram(z[used], weights)
+        left = left - gram(z[np.ix_(used, missing)], weights[missing])
+        fitted = np.linalg.lstsq(left, related[:, used].T, rcond=1e-10)[0].T
+        fitted *= np.where(np.isinf(spread[own]), 0, spread[own])[:, None] / spread[used]
+        observed = np.delete(table[name].values[rows], missing)
+        imputation[name] = Equation(
+            helpers=[features[j - 1] for j in helpers],
+            centres=centres[helpers].tolist(),
+            intercepts=(centres[own] + fitted[:, 0]).tolist(),
+            slopes=fitted[:, 1:].tolist(),
+            levels=levels[name],
+            # With nothing observed in training, 1 is a value that every function accepts.
+            limits=[observed.min(), observed.max()] if len(observed) else [1.0, 1.0],
+        )
+    return imputation
+
+
+def impute(imputation: Imputation, table: Table) -> Table:
+    completed = dict(table)
+    for name, equation in imputation.items():
+        column = table[name]
+        if not len(rows := np.flatnonzero(np.isnan(column.values))):
+            continue
+        helpers = np.array([_feature(table, helper, rows) for helper in equation.helpers])
+        centred = helpers.reshape(-1, len(rows)) - np.array(equation.centres)[:, None]
+        scores = np.array(equation.slopes) @ np.nan_to_num(centred)
+        scores += np.array(equation.intercepts)[:, None]
+        values = column.values.copy()
+        if equation.levels is None:
+            values[rows] = np.clip(scores[0], *equation.limits)
+        elif column.levels is None:
+            values[rows] = np.array(equation.levels)[scores.argmax(axis=0)]
+        else:
+            absent = [str(level) for level in equation.levels if column.position(str(level)) is None]
+            codes = None if absent else column.codes
+            column = replace(column, levels=(*column.levels, *absent), codes=codes)
+            positions = np.array([column.position(str(level)) for level in equation.levels])
+            values[rows] = positions[scores.argmax(axis=0)]
+        completed[name] = replace(column, values=values)
+    return completed

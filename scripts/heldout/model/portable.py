@@ -1,0 +1,81 @@
+"""The model file: plain JSON with a format version. docs/model-file.md describes it."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from heldout import __version__
+from heldout.data.outcome import Outcome
+from heldout.errors import UserError
+from heldout.expression import names_in, parse_rule, show
+from heldout.model.design import Design
+from heldout.model.fitted import Model
+from heldout.model.impute import Equation
+from heldout.spec import Config, Reading
+
+FORMAT_VERSION = 1
+
+
+def model_to_dict(model: Model) -> Config:
+    design = model.design
+    columns = zip(design.names, design.values, model.coefficients[1:].tolist(), strict=True)
+    return {
+        "intercept": float(model.coefficients[0]),
+        "terms": [{"term": n, "value": show(v), "coefficient": c} for n, v, c in columns],
+        "levels": model.levels,
+        "learnt": design.learnt,
+        "imputation": {name: asdict(equation) for name, equation in model.imputation.items()},
+    }
+
+
+def model_from_dict(stored: Config) -> Model:
+    terms = stored["terms"]
+    names = [str(term["term"]) for term in terms]
+    design = Design(names, [parse_rule(t["value"]) for t in terms], names, stored["learnt"])
+    coefficients = np.array([stored["intercept"], *(t["coefficient"] for t in terms)], float)
+    imputation = {name: Equation(**equation) for name, equation in stored["imputation"].items()}
+    if not np.isfinite(coefficients).all():
+        raise ValueError("a coefficient is not a number")
+    return Model(design, coefficients, imputation, dict(stored["levels"]))
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    name: str
+    outcome: Outcome
+    reading: Reading
+    model: Model
+    # For a linear model's prediction intervals: residual_sd, and df and covariance where known.
+    uncertainty: dict[str, Any] | None = None
+
+    def to_json(self) -> str:
+        wanted = set(self.model.inputs)
+        for name, rule in reversed(self.reading.derive.items()):
+            wanted |= set(names_in(parse_rule(rule))) if name in wanted else set()
+        reading = Reading(
+            {name: rule for name, rule in self.reading.columns.items() if name in wanted},
+            {name: rule for name, rule in self.reading.derive.items() if name in wanted},
+            self.reading.missing_codes,
+        )
+        head = {"format": "heldout-model", "format_version": FORMAT_VERSION}
+        head |= {"written_by": f"heldout {__version__}", "name": self.name}
+        head |= {"family": "logistic" if self.outcome.binary else "linear"}
+        head |= {"outcome": asdict(self.outcome)}
+        tail = {"uncertainty": self.uncertainty, "reading": asdict(reading)}
+        content = head | model_to_dict(self.model) | tail
+        return json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+
+    @classmethod
+    def from_dict(cls, stored: Config) -> Self:
+        if stored.get("format_version") != FORMAT_VERSION:
+            raise UserError(
+                f"the model file has format version {stored.get('format_version')}, and heldout "
+                f"{__version__} reads version {FORMAT_VERSION}. Upgrade heldout."
+            )
+        try:
+            outcome, reading = Outcome(**stored["outcome"]), Reading.from_config(stored["reading"])
+            return cls(stored["name"], outcome, reading, model_from_dict(stored), stored["uncertainty"])
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            raise UserError(f"the model file is damaged ({error!r}).") from None

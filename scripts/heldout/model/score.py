@@ -1,0 +1,84 @@
+"""Score a new file with a model file, keeping every row."""
+
+from pathlib import Path
+
+import numpy as np
+
+from heldout.arrays import Floats, expit
+from heldout.config import read_model_file
+from heldout.data.columns import distinct_cells
+from heldout.data.formats import read_file
+from heldout.data.table import Table
+from heldout.data.variables import Variables
+from heldout.errors import UserError, concerning, listing
+from heldout.files import replacing
+from heldout.model.impute import impute
+from heldout.model.inference import Uncertainty
+from heldout.model.portable import ModelFile
+from heldout.spec import Source
+from heldout.tables import write_csv
+
+
+def score_file(model_path: Path, source: Source, output: Path) -> tuple[int, int]:
+    """Write the file's columns and the predictions. Returns the rows, and those not scored."""
+    if output.exists() and any(output.samefile(p) for p in (model_path, source.path) if Path(p).exists()):
+        raise UserError(f"--output would overwrite '{output}', which is an input.")
+    content = read_model_file(model_path)
+    with concerning(str(model_path)):
+        stored = ModelFile.from_dict(content)
+    raw = read_file(source)
+    strays: dict[int, str] = {}
+    with concerning(source.path):
+        variables = Variables(raw, stored.reading, developing=False, strays=strays)
+        table = {name: variables[name] for name in stored.model.inputs}
+        added, notes = score(stored, table, raw.n, strays)
+        if clash := [name for name in [*added, "prediction_note"] if name in raw.columns]:
+            raise UserError(f"it already has a column {listing(clash)}. Rename it.")
+    columns = []
+    for column in raw.columns.values():
+        cells = distinct_cells(column, numbers=False)
+        texts = [column.labels.get(text, "" if text == "nan" else text) for text in cells.texts]
+        columns.append(np.array(texts, object)[cells.index])
+    records = zip(*columns, *(values.tolist() for values in added.values()), notes, strict=True)
+    with replacing(output) as draft:
+        write_csv(draft, [*raw.columns, *added, "prediction_note"], records)
+    return raw.n, int(np.isnan(added["prediction"]).sum())
+
+
+def score(
+    stored: ModelFile, table: Table, n: int, strays: dict[int, str]
+) -> tuple[dict[str, Floats], list[str]]:
+    """Predictions, and for each row why it has none or what was imputed."""
+    model = stored.model
+    faults: dict[int, list[str]] = {row: [why] for row, why in strays.items()}
+    imputed: dict[int, list[str]] = {}
+    for name in model.design.inputs:
+        for row in np.flatnonzero(np.isnan(table[name].values)).tolist():
+            if name in model.imputation:
+                imputed.setdefault(row, []).append(name)
+            elif row not in strays:
+                faults.setdefault(row, []).append(f"{name} is missing")
+    for name, rows in model.unseen(table).items():
+        for row in np.flatnonzero(rows).tolist():
+            level = table[name].text(table[name].values[row])
+            faults.setdefault(row, []).append(f"{name}: the model never saw the level '{level}'")
+    lp = model.linear_predictor(table, n)
+    x = np.vstack([np.ones(n), model.design.matrix(impute(model.imputation, table), n)])
+    for row in np.flatnonzero(~np.isfinite(lp)).tolist():
+        term = model.design.names[np.argmin(np.isfinite(x[1:, row]))]
+        faults.setdefault(row, [f"{term} has no finite value"])
+    lp[list(faults)], x[:, list(faults)] = np.nan, np.nan
+
+    notes = [""] * n
+    for row, names in imputed.items():
+        notes[row] = f"imputed: {', '.join(names)}"
+    for row, reasons in faults.items():
+        notes[row] = f"not scored: {'; '.join(reasons)}"
+    added = {"prediction": expit(lp) if stored.outcome.binary else lp}
+    if about := stored.uncertainty:
+        covariance = np.array(about.get("covariance", np.zeros((len(x), len(x)))))
+        # A new patient's own error is shared by no other column, so it adds to the intercept's.
+        covariance[0, 0] += about["residual_sd"] ** 2
+        _, lower, upper = Uncertainty(covariance, "model", about.get("df")).interval(lp, x.T)
+        added |= {"prediction_lower": lower, "prediction_upper": upper}
+    return added, notes

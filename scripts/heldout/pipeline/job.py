@@ -1,0 +1,74 @@
+"""What a rule's script works with: its job file, the cleaned data, its log and its errors."""
+
+import sys
+import time
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from heldout import bundles
+from heldout.data.table import Sample
+from heldout.errors import UserError, concerning
+from heldout.pipeline.digests import source_digest
+from heldout.pipeline.tasks import PROBLEM, read_job
+from heldout.spec import MAIN, ModelSpec
+
+_PROGRESS_SECONDS = 5
+_load_sample = cache(Sample.load)
+
+
+class Job:
+    def __init__(self, path: Path | str, log: Path | str, threads: int = 1) -> None:
+        self.about, self.log, self.threads = read_job(path), Path(log), threads
+        self.output, self.cleaned = Path(self.about["output"]), Path(self.about["cleaned"])
+
+    def __getitem__(self, key: str) -> Any:
+        return self.about["settings"][key]
+
+    def sample(self, cohort: str | None = None) -> Sample:
+        return _load_sample(self.cleaned.resolve() / "samples" / (cohort or MAIN))
+
+    @cached_property
+    def spec(self) -> ModelSpec:
+        return ModelSpec.from_dict(self["model"])
+
+    def save(self, **bundle: Any) -> None:
+        bundles.save(self.output, bundle)
+
+    def say(self, message: str) -> None:
+        print(message, file=sys.stderr)
+        with self.log.open("a", encoding="utf-8") as file:
+            print(message, file=file)
+
+    def progress(self, items: Sequence[Any]) -> Iterator[Any]:
+        start = last = time.monotonic()
+        for done, item in enumerate(items):
+            if (now := time.monotonic()) - last > _PROGRESS_SECONDS:
+                left, last = (now - start) * (len(items) - done) / done, now
+                self.say(
+                    f"{self.about['stage']} {self.spec.name}, job {self['part'] + 1} of "
+                    f"{self['parts']}: {done / len(items):.0%} done, about {left:.0f} s left"
+                )
+            yield item
+
+
+def run(step: Callable[[Job], None]) -> None:
+    """Run a script on the job file, the log and the threads that the command line names."""
+    job = Job(sys.argv[1], sys.argv[2], int(sys.argv[3]))
+    job.log.write_text("")
+    model = job.about["settings"].get("model")
+    try:
+        if source_digest(job.about["stage"]) != job.about["source"]:
+            raise UserError("heldout's code changed during the run. Start it again.")
+        with concerning(f"models.{job.spec.name}") if isinstance(model, dict) else nullcontext():
+            step(job)
+    except UserError as error:
+        # The workflow shows this last of all, also when the job ran on another machine.
+        job.log.write_text(f"{PROBLEM}{error}\n", encoding="utf-8")
+        sys.exit(1)
+    except Exception:
+        job.say(traceback.format_exc())
+        sys.exit(1)

@@ -1,0 +1,60 @@
+"""Turn an analysis into jobs. Cleaning comes first; what it finds decides the rest."""
+
+import json
+import math
+from dataclasses import asdict
+from functools import cached_property
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from heldout.files import write_if_changed
+from heldout.pipeline.digests import digest, remembered_sha256, versions
+from heldout.pipeline.tasks import Output, Tasks, job_file
+from heldout.pipeline.validation import Validation
+from heldout.pipeline.workload import Workload, job_count, seconds_a_fit
+from heldout.spec import BOOTSTRAP_BLOCK, MAIN, Analysis, Config, ModelSpec
+
+
+class Plan:
+    def __init__(self, analysis: Analysis) -> None:
+        self.analysis, self.config = analysis, analysis.config
+        self.name: str = self.config["name"]
+        self.results = Path("results", self.name)
+        self.tasks = Tasks(self.results / "work")
+        spec = analysis.cleaning
+        paths = [Path(spec.source.path), *(Path(c["path"]) for c in spec.external.values())]
+        memory = self.tasks.work / "digests"
+        self.sha256 = {str(path): remembered_sha256(path, memory) for path in paths}
+        # A cell takes some four bytes of a text file, and less of a compressed one.
+        size = sum(p.stat().st_size / (4 if p.suffix in (".csv", ".tsv") else 1) for p in paths)
+        self.clean = self.tasks.add("clean", Workload(size), spec=asdict(spec), sha256=self.sha256)
+        self.tasks.cleaned = self.clean
+
+    @property
+    def clean_key(self) -> str:
+        return Path(self.clean).name
+
+    @property
+    def trigger(self) -> str:
+        """A file that changes whenever the results under their fixed names must be rewritten."""
+        return str(self.tasks.work / "current.json")
+
+    @cached_property
+    def final(self) -> dict[str, str]:
+        """The job files of `tables`, `export` and `report`. Only once cleaning has run."""
+        summary = json.loads(Path(self.clean, "summary.json").read_text(encoding="utf-8"))
+        results = Validation(self.analysis, self.tasks, summary)
+        provenance = {"config": self.config, "sha256": self.sha256, "versions": versions()}
+        common = {"results": str(self.results), "provenance": provenance, "data": self.clean_key}
+        parts, load = results.parts(), Workload(results.rows * 10 * self.config["repeats"])
+        fits = {spec.name: results.fit(spec) for spec in self.analysis.models}
+        sets = [s for spec in self.analysis.models for s in results.sets(spec)]
+        outputs = {
+            "tables": self.tasks.add("tables", load, parts=parts, **common),
+            "export": self.tasks.add("export", load, parts=parts, sets=sets, **common),
+            "report": self.tasks.add("report", load, fits=fits, **common),
+        }
+        jobs = {stage: job_file(output) for stage, output in outputs.items()}
+        write_if_changed(Path(self.trigger), json.dumps(jobs))
+        return jobs

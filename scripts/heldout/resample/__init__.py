@@ -1,0 +1,1 @@
+"""Validation designs: draws, folds, the bootstrap, and their results as tables."""

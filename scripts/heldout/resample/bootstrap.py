@@ -1,0 +1,104 @@
+"""Bootstrap replicates of the whole development procedure (Efron 1983; Harrell et al. 1996)."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from heldout.arrays import Floats, expit
+from heldout.bundles import Bundle
+from heldout.data.table import Sample
+from heldout.measures.calibration import curve_points
+from heldout.measures.decisions import net_benefit, threshold_grid
+from heldout.measures.lowess import Smooth, bin_starts
+from heldout.measures.performance import measures
+from heldout.measures.ranked import rank
+from heldout.model.procedure import Procedure
+from heldout.resample.folds import Progress, record, selected, share_of
+from heldout.spec import BOOTSTRAP_BLOCK
+from heldout.streams import Purpose, uniforms
+
+_CURVE_BINS = 200
+_PROBES = 100
+# What each replicate adds one row to.
+STACKED = ("training", "test", "probes", "drift", "coefficients")
+
+
+def replicate_weights(sample: Sample, seed: int, number: int) -> Floats:
+    """How often each row is drawn, when patients are drawn with replacement."""
+    count = len(sample.unit_stratum)
+    drawn = (uniforms((seed, Purpose.REPLICATE, number), count) * count).astype(np.intp)
+    times = np.bincount(drawn, minlength=count).astype(float)
+    return times if sample.patient is None else times[sample.patient]
+
+
+class _Scorer:
+    """Measures, the calibration curve and net benefit as one vector, under any weights."""
+
+    def __init__(self, sample: Sample, lp: Floats, thresholds: Sequence[float]) -> None:
+        self.sample, self.ones = sample, np.ones(sample.n)
+        ranked = rank(lp, sample.y, sample.binary)
+        self.metrics = list(measures(ranked, self.ones))
+        self.points = curve_points(ranked)
+        self.thresholds = threshold_grid(sample.y.mean(), thresholds) if sample.binary else None
+        # Patients evenly spaced by their final prediction, to show how far a prediction moves.
+        self.probes = ranked.order[((np.arange(_PROBES) + 0.5) * sample.n / _PROBES).astype(int)]
+
+    def __call__(self, lp: Floats, *weights: Floats) -> list[Floats]:
+        """The scores on the original rows, and then under each of the weights."""
+        ranked = rank(lp, self.sample.y, self.sample.binary)
+        starts = bin_starts(ranked, _CURVE_BINS)
+        scores = []
+        for w in (self.ones, *(w[ranked.order] for w in weights)):
+            parts = [list(measures(ranked, w).values()), Smooth.of(ranked, w, starts)(self.points)]
+            if self.thresholds is not None:
+                parts.append(net_benefit(ranked, w, self.thresholds))
+            scores.append(np.concatenate(parts))
+        return scores
+
+
+def run_replicates(
+    procedure: Procedure,
+    seed: int,
+    replicates: int,
+    thresholds: Sequence[float] = (),
+    part: int = 0,
+    parts: int = 1,
+    progress: Progress = iter,
+) -> Bundle:
+    sample = procedure.sample
+
+    def predicted(lp: Floats) -> Floats:
+        return expit(lp) if sample.binary else lp
+
+    final = procedure.develop_one(np.ones(sample.n), (seed, Purpose.FULL_FIT))
+    score, original = _Scorer(sample, final.lp, thresholds), predicted(final.lp)
+    names = final.model.design.names
+    keeps_coefficients = procedure.spec.has_inference and bool(procedure.incomplete)
+    found: dict[str, list[Any]] = {key: [] for key in (*STACKED, "log", "selected")}
+    blocks = [range(replicates)[b : b + BOOTSTRAP_BLOCK] for b in range(0, replicates, BOOTSTRAP_BLOCK)]
+    for block in progress(share_of(blocks, part, parts)):
+        weights = np.array([replicate_weights(sample, seed, number) for number in block])
+        fits = procedure.develop(weights, [(seed, Purpose.REPLICATE, number) for number in block])
+        for number, w, fit in zip(block, weights, fits, strict=True):
+            test, training = score(fit.lp, w)
+            prediction = predicted(fit.lp)
+            found["test"].append(test)
+            found["training"].append(training)
+            found["probes"].append(prediction[score.probes])
+            found["drift"].append(np.abs(prediction - original).mean())
+            found["log"].append({"number": number + 1} | record(fit))
+            found["selected"] += selected(fit)
+            if keeps_coefficients and fit.model.design.names == names:
+                found["coefficients"].append(fit.model.coefficients)
+    about = {"metrics": score.metrics, "points": score.points, "thresholds": score.thresholds}
+    about |= {"apparent": score(final.lp)[0], "probed": original[score.probes]}
+    return about | found | {key: np.array(found[key]) for key in STACKED}
+
+
+def merged(pieces: Sequence[Bundle]) -> Bundle:
+    """The replicates of all jobs, in order."""
+    stacks = {key: [piece[key] for piece in pieces if len(piece[key])] for key in STACKED}
+    lists = {key: [item for piece in pieces for item in piece[key]] for key in ("log", "selected")}
+    arrays = {key: np.concatenate(stack) if stack else None for key, stack in stacks.items()}
+    return pieces[0] | lists | arrays

@@ -1,0 +1,74 @@
+"""Assemble sets of predictions from the results of the jobs that made them."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from heldout import bundles
+from heldout.data.table import Sample
+from heldout.resample.folds import joined
+from heldout.resample.predictions import Predictions
+from heldout.resample.update import updated_name
+from heldout.spec import Config
+from heldout.tables import Row, Tables
+
+Samples = Callable[[str | None], Sample]
+
+
+def gather(found: Config, samples: Samples) -> Predictions:
+    """`found` gives a design's key and the results that hold its predictions."""
+    key = found["key"]
+    sample = samples(key["cohort"])
+    rows = np.arange(sample.n)
+    fold = bundles.load(found["assignment"])["fold"] if "assignment" in found else None
+    if "pieces" in found and fold is not None:
+        lp = joined(map(bundles.load, found["pieces"]), fold.shape)
+    else:
+        lp = bundles.array(found.get("fit") or found["external"], "lp")[None]
+    if fold is None:
+        return Predictions(key, sample, rows, lp)
+    scored = Predictions(key, sample, rows, np.broadcast_to(lp, fold.shape), fold)
+    if key["design"] in ("development", "split"):
+        return scored.among(fold[0] == (key["design"] == "split"))
+    return scored
+
+
+def with_updates(sets: list[Config], samples: Samples) -> Iterator[tuple[Predictions, bool]]:
+    """Each set, and whether it leads the report. Updates follow the cohort they were made in."""
+    for found in sets:
+        scored = gather(found, samples)
+        yield scored, found["lead"]
+        if "external" in found:
+            cohort, key = bundles.load(found["external"]), scored.key
+            for method in cohort["updated"]:
+                name = updated_name(key["model"], key["cohort"], method)
+                own = key | {"model": name, "design": "cv"} | cohort["draw"]
+                lp, fold = cohort[method][None], cohort["fold"][None]
+                yield Predictions(own, scored.sample, scored.rows, lp, fold), True
+
+
+def resample_tables(log: list[Row], selected: list[str], lead: bool) -> Tables:
+    """What the procedure met and chose over the resamples of one design."""
+    count = len(log)
+    summary: Row = {"resamples": count}
+    for event in ("separated", "absent_level"):
+        summary[event] = sum(bool(entry.get(event)) for entry in log)
+    for figure in ("outliers", "lambda", "nonzero"):
+        if values := [entry[figure] for entry in log if figure in entry]:
+            summary[f"median_{figure}"] = float(np.median(values))
+    wins = Counter(entry["winner"] for entry in log if "winner" in entry)
+    kept = Counter(selected if lead else [])
+    return {
+        "resamples": [summary],
+        "winners": [{"winner": w, "count": n, "share": n / count} for w, n in wins.most_common()],
+        "selection": [{"term": t, "count": n, "share": n / count} for t, n in kept.most_common()],
+    }
+
+
+def logged(found: Config) -> Tables:
+    """The tables of `resample_tables` for a split, the folds or the centres."""
+    paths = [found["fit"]] if found["key"]["design"] == "split" else found.get("pieces", [])
+    pieces = [bundles.values(path) for path in paths]
+    log, selected = ([x for piece in pieces for x in piece[key]] for key in ("log", "selected"))
+    return resample_tables(log, selected, found["lead"]) if log else {}

@@ -1,0 +1,115 @@
+"""Pool held-out predictions into performance tables: overall, by subgroup and by centre."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from heldout.arrays import Flags, expit, logit
+from heldout.errors import UserError
+from heldout.measures.performance import Estimate, assess
+from heldout.resample.predictions import Predictions, counts
+from heldout.tables import Row, Tables
+
+_MOST_SUBGROUPS = 50
+_BY_PART = ("auc", "brier", "oe_ratio", "calibration_intercept", "calibration_slope")
+_BY_PART += ("rmse", "mae", "r2")
+
+
+def _by_repeat(scored: Predictions) -> list[dict[str, Estimate]]:
+    folds = [None] * len(scored.lp) if scored.fold is None else scored.fold
+    y, binary, patient = scored.y, scored.sample.binary, scored.patient
+    return [assess(lp, y, binary, patient, fold) for lp, fold in zip(scored.lp, folds, strict=True)]
+
+
+def performance(scored: Predictions) -> list[Row]:
+    """Repeats add no patients, so their variances are averaged, and not divided by their number."""
+    repeats, rows = _by_repeat(scored), []
+    sizes = counts(scored.y, scored.sample.binary, scored.patient)
+    for metric in repeats[0]:
+        values = np.array([repeat[metric].value for repeat in repeats])
+        pooled = Estimate(values.mean(), np.mean([repeat[metric].variance for repeat in repeats]))
+        # An interval round an optimistic figure misleads. DeLong's stays, to agree with R and Stata.
+        shown = pooled if scored.held_out or metric == "auc" else Estimate(pooled.value)
+        lower, upper = shown.limits(metric)
+        row = {"metric": metric, "estimate": pooled.value, "lower": lower, "upper": upper} | sizes
+        row["se"] = np.sqrt(shown.variance)
+        if len(values) > 1:
+            row |= {"repeat_sd": values.std(ddof=1)}
+            row |= {"repeat_min": values.min(), "repeat_max": values.max()}
+        rows.append(row)
+    return rows
+
+
+def parts(scored: Predictions, name: str) -> Iterator[tuple[str, Flags]]:
+    """Each level of a column among the scored rows."""
+    column = scored.sample.table[name].take(scored.rows).categorical()
+    for position, level in enumerate(column.levels or ()):
+        yield level, column.values == position
+    if np.isnan(column.values).any():
+        yield "(missing)", np.isnan(column.values)
+
+
+def is_enough(scored: Predictions, fewest: int) -> bool:
+    y = scored.y
+    if not scored.sample.binary:
+        return len(y) >= fewest and np.ptp(y) > 0
+    return min(y.sum(), len(y) - y.sum()) >= fewest
+
+
+def part_performance(scored: Predictions, fewest: int) -> list[Row]:
+    """Counts alone where the events are too few for a figure."""
+    if is_enough(scored, fewest):
+        return [row for row in performance(scored) if row["metric"] in _BY_PART]
+    metric = "auc" if scored.sample.binary else "rmse"
+    sizes = counts(scored.y, scored.sample.binary, scored.patient)
+    return [{"metric": metric, "estimate": None, "lower": None, "upper": None} | sizes]
+
+
+def subgroups(scored: Predictions, names: list[str]) -> Iterator[tuple[Row, Predictions]]:
+    for name in names if scored.key["design"] in ("cv", "external") else []:
+        if (count := len(scored.sample.table[name].present())) > _MOST_SUBGROUPS:
+            raise UserError(
+                f"subgroups: '{name}' has {count:,} values, and the limit is {_MOST_SUBGROUPS}. "
+                f"Derive a grouping, such as `older: age >= 65`."
+            )
+        for level, rows in parts(scored, name):
+            yield {"variable": name, "level": level}, scored.among(rows)
+
+
+def centre_tables(scored: Predictions, name: str, fewest: int) -> Tables:
+    """Each centre, and a random-effects summary on the scales of Snell et al. (2018)."""
+    from heldout.measures.meta_analysis import random_effects
+
+    rows = [
+        {"centre": centre} | row
+        for centre, members in parts(scored, name)
+        for row in part_performance(scored.among(members), fewest)
+    ]
+    summary = []
+    for metric in ("auc", "oe_ratio", "rmse", "calibration_intercept", "calibration_slope"):
+        usable = [r for r in rows if r["metric"] == metric and r.get("se", 0) > 0]
+        if len(usable) < 2:
+            continue
+        value, se = (np.array([row[key] for row in usable]) for key in ("estimate", "se"))
+        if metric == "auc":
+            pooled, back = random_effects(logit(value), (se / (value * (1 - value))) ** 2), expit
+        elif metric in ("oe_ratio", "rmse"):
+            pooled, back = random_effects(np.log(value), (se / value) ** 2), np.exp
+        else:
+            pooled, back = random_effects(value, se**2), np.asarray
+        tau = pooled.pop("tau")
+        shown = dict(zip(pooled, back(np.array(list(pooled.values()))).tolist(), strict=True))
+        summary.append({"metric": metric, "centres": len(usable)} | shown | {"tau": tau})
+    return {"centres": rows, "centre_summary": summary}
+
+
+def performance_tables(
+    scored: Predictions, groups: list[str], centre: str | None, fewest: int
+) -> Tables:
+    tables = {"performance": performance(scored)}
+    tables["subgroups"] = [
+        which | row for which, part in subgroups(scored, groups) for row in part_performance(part, fewest)
+    ]
+    if centre and scored.key["design"] == "centre":
+        tables |= centre_tables(scored, centre, fewest)
+    return tables

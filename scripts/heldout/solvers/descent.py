@@ -1,0 +1,100 @@
+"""The one compiled loop: coordinate descent on a penalised quadratic, for each of a batch."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+
+from heldout.arrays import Flags, Floats
+
+_MOST_SWEEPS = 10_000
+
+
+def _compiled(function: Callable[..., Any]) -> Any:
+    options: dict[str, Any] = {"fastmath": True, "error_model": "numpy"}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # neither the install nor the home folder can be written to
+        return numba.njit(**options)(function)
+
+
+@_compiled
+def descend(
+    factor: Floats,
+    curvature: Floats,
+    gradient: Floats,
+    beta: Floats,
+    l1: Floats,
+    l2: Floats,
+    todo: Flags,
+    tolerance: float,
+    moved: Floats,
+) -> None:
+    """Move each `beta` in `todo` to the minimum of its local model, in place.
+
+    The model is -g'd + d'Hd/2 + l1|beta + d| + l2(beta + d)²/2, with H = factor diag(curvature)
+    factor'. Coordinate 0 is the free intercept, which is profiled out. `moved` gets the largest
+    H_jj d_j², which is the measure of convergence that glmnet uses.
+    """
+    size, length = factor.shape
+    active = np.empty(size, np.int64)
+    centre, height = np.empty(size), np.empty(size)
+    slope, start = np.empty(size), np.empty(size)
+    weighted = np.empty((size, length), factor.dtype)
+    shift = np.empty(length, factor.dtype)
+    scalars = np.zeros(2, factor.dtype)  # so that sums keep the arrays' precision, and vectorise
+    for member in range(len(beta)):
+        if not todo[member]:
+            continue
+        v, b, g = curvature[member], beta[member], gradient[member]
+        base, base_height = weighted[0], 0.0
+        for i in range(length):
+            base[i], shift[i] = v[i] * factor[0, i], 0
+            base_height += base[i] * factor[0, i]
+
+        count = 1
+        for j in range(1, size):
+            if b[j] == 0 and abs(g[j]) <= l1[member, j]:
+                continue
+            column, total = factor[j], scalars[0]
+            for i in range(length):
+                total += base[i] * column[i]
+            centre[count] = scalars[1] = total / base_height
+            own, total, mean = weighted[count], scalars[0], scalars[1]
+            for i in range(length):
+                own[i] = v[i] * column[i] - mean * base[i]
+                total += own[i] * column[i]
+            active[count], height[count], start[count] = j, max(total, 1e-10), b[j]
+            slope[count] = g[j] - centre[count] * g[0]
+            count += 1
+
+        enough = tolerance
+        for sweep in range(_MOST_SWEEPS):
+            largest = 0.0
+            for a in range(1, count):
+                j, total = active[a], scalars[0]
+                column = factor[j]
+                for i in range(length):
+                    total += column[i] * shift[i]
+                pull = slope[a] - total + height[a] * b[j]
+                shrunk = max(abs(pull) - l1[member, j], 0.0) / (height[a] + l2[member, j])
+                new = shrunk if pull > 0 else -shrunk
+                if new != b[j]:
+                    scalars[1] = new - b[j]
+                    own, change = weighted[a], scalars[1]
+                    for i in range(length):
+                        shift[i] += change * own[i]
+                    largest = max(largest, height[a] * change * change)
+                    b[j] = new
+            if sweep == 0:  # far from the solution, the local model is not worth solving exactly
+                enough = max(tolerance, 1e-7 * largest)
+            if largest < enough:
+                break
+
+        b[0] += g[0] / base_height
+        moved[member] = g[0] * g[0] / base_height
+        for a in range(1, count):
+            step = b[active[a]] - start[a]
+            b[0] -= centre[a] * step
+            moved[member] = max(moved[member], height[a] * step * step)

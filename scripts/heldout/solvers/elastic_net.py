@@ -1,0 +1,151 @@
+"""Ridge, lasso and elastic net on glmnet's scale: one fit, or a path with held-out errors."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from heldout.arrays import Floats, Ints, logit, row_deviance
+from heldout.solvers.path import PathSolver, spreads
+from heldout.solvers.standardise import Standardised
+
+# Bounds on the largest H_jj d_j² of a last step. glmnet's default is 1e-7 times the null deviance.
+_PATH_TOLERANCE = 1e-7
+_FINAL_TOLERANCE = 1e-17
+# cv.glmnet keeps held-out risks this far from 0 and 1.
+_LP_LIMIT = logit(1 - 1e-5)
+
+
+@dataclass(frozen=True)
+class Path:
+    """λ is in the outcome's units; the coefficients are standardised, with one row a λ."""
+
+    alpha: float
+    lambdas: Floats
+    columns: Ints
+    betas: Floats
+    # The held-out mean deviance of each inner fold (a column) at each λ.
+    errors: Floats
+
+    def beta(self, index: int, size: int) -> Floats:
+        beta = np.zeros(size)
+        beta[self.columns] = self.betas[index]
+        return beta
+
+
+def default_lambdas(data: Standardised, alpha: float) -> Floats:
+    """glmnet's 100 values, down from the λ at which every coefficient is 0."""
+    share = data.weights / data.weights.sum()
+    gradient = data.z[1:] @ (share * (data.y - data.y @ share))
+    largest = max(np.abs(gradient).max(initial=0), 1e-12) / max(alpha, 1e-3)
+    ratio = 0.01 if data.weights.sum() < len(gradient) else 1e-4
+    return largest * data.y_sd * ratio ** np.linspace(0, 1, 100)
+
+
+def fit_at(data: Standardised, alpha: float, lam: float, start: Floats | None = None) -> Floats:
+    """The standardised coefficients at one λ, to nearly full precision."""
+    z, expand = data.z, None
+    if _is_wide_ridge(data, alpha):
+        z, expand = _row_space(data.z, data.weights)
+        start = None
+    solver = PathSolver(z, data.y, data.weights[None], data.binary, _PATH_TOLERANCE, bool(expand))
+    beta = np.zeros((1, len(z)))
+    if start is None:
+        top = default_lambdas(data, max(alpha, 0.1))[0]
+        approach = np.geomspace(top, lam, 2 + max(0, int(np.log(top / lam) / 0.5)))[1:]
+        *_, (columns, values) = solver.solutions(alpha, approach / data.y_sd)
+        beta[:, columns] = values
+    else:
+        beta[0] = start
+    solver.tolerance = _FINAL_TOLERANCE
+    ((columns, values),) = solver.solutions(alpha, [lam / data.y_sd], beta)
+    beta[:] = 0
+    beta[:, columns] = values
+    return expand(beta)[0] if expand else beta[0]
+
+
+def cross_validated_path(data: Standardised, alpha: float, fold: Ints) -> Path:
+    """The path on all training rows, and on those outside each inner fold."""
+    folds = range(int(fold.max()) + 1)
+    weights = np.array([data.weights, *(data.weights * (fold != k) for k in folds)])
+    lambdas = default_lambdas(data, alpha)
+    if _is_wide_ridge(data, alpha):
+        # Each member has its own scaling of the columns, and so its own row space.
+        z, expand = _row_space(data.z, weights[0])
+        columns, betas = _follow(data, z, weights[:1], alpha, lambdas, True)
+        lambdas, reduced = lambdas[: len(betas)], np.zeros((len(betas), len(z)))
+        reduced[:, columns] = betas[:, 0]
+        held_out = []
+        for k in folds:
+            z, _ = _row_space(data.z, weights[k + 1])
+            columns, betas = _follow(data, z, weights[[k + 1]], alpha, lambdas, True, False)
+            held_out.append(betas[:, 0] @ z[columns][:, fold == k])
+        columns, coefficients = np.arange(len(data.z)), expand(reduced)
+    else:
+        columns, betas = _follow(data, data.z, weights, alpha, lambdas, False)
+        z = data.z[columns]
+        held_out = [betas[:, k + 1] @ z[:, fold == k] for k in folds]
+        lambdas, coefficients = lambdas[: len(betas)], betas[:, 0]
+    errors = []
+    for k, lp in zip(folds, held_out, strict=True):
+        lp = np.clip(lp, -_LP_LIMIT, _LP_LIMIT) if data.binary else lp
+        own = data.weights[fold == k]
+        errors.append(row_deviance(lp, data.y[fold == k], data.binary) @ own / own.sum())
+    return Path(alpha, lambdas, columns, coefficients, np.array(errors).T * data.y_sd**2)
+
+
+def _follow(
+    data: Standardised,
+    z: Floats,
+    weights: Floats,
+    alpha: float,
+    lambdas: Floats,
+    unit_scale: bool,
+    may_stop: bool = True,
+) -> tuple[Ints, Floats]:
+    """The columns that ever enter, and their coefficients by λ and member.
+
+    Single precision halves the time, and its rounding is far below the tolerance.
+    """
+    z = z.astype(np.float32)
+    null = data.null_deviance
+    solver = PathSolver(z, data.y, weights, data.binary, _PATH_TOLERANCE * null, unit_scale)
+    steps, before, stalls = [], 0.0, 0
+    for columns, beta in solver.solutions(alpha, lambdas / data.y_sd):
+        steps.append((columns, beta))
+        if may_stop:
+            explained = 1 - data.mean_deviance(solver.linear_predictor(columns, beta[0])) / null
+            # glmnet ends a path once the fit is nearly perfect or stops improving. Two stalls
+            # in a row are needed here, so that rounding never cuts a path short.
+            stalled = explained - before < 1e-5 * (1 if data.binary else explained)
+            stalls, before = (stalls + 1) * stalled, explained
+            if len(steps) >= 5 and (stalls > 1 or explained > 0.999):
+                break
+    entered = np.unique(np.concatenate([columns for columns, _ in steps]))
+    betas = np.zeros((len(steps), len(weights), len(entered)))
+    for at, (columns, beta) in zip(betas, steps, strict=True):
+        at[:, np.searchsorted(entered, columns)] = beta
+    return entered, betas
+
+
+def _is_wide_ridge(data: Standardised, alpha: float) -> bool:
+    return alpha == 0 and len(data.z) > len(data.y)
+
+
+def _row_space(z: Floats, weights: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
+    """Ridge coefficients lie in the span of the training rows (Hastie and Tibshirani 2004).
+
+    Returns the design in that span, and the map from its coefficients to those of `z`.
+    """
+    (mean,), (sd,) = spreads(z[1:], weights[None] / weights.sum())
+    scaled, training = (z[1:] - mean[:, None]) / sd[:, None], weights > 0
+    kernel = scaled.T @ scaled
+    values, vectors = np.linalg.eigh(kernel[training][:, training])
+    kept = values > 1e-10 * max(values[-1], 1.0)
+    basis = vectors[:, kept] / np.sqrt(values[kept])
+
+    def expand(beta: Floats) -> Floats:
+        slopes = beta[:, 1:] @ basis.T @ scaled[:, training].T / sd
+        return np.column_stack([beta[:, 0] - slopes @ mean, slopes])
+
+    return np.vstack([z[:1], basis.T @ kernel[training]]), expand

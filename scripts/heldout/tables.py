@@ -1,0 +1,65 @@
+"""Result tables as lists of rows, and their CSV form."""
+
+import csv
+import math
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+Row = dict[str, Any]
+Tables = dict[str, list[Row]]
+
+_STARTS_A_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_HARMLESS = re.compile(r"\s*[+-]+\s*|\s*[+-][\d.,]+([eE][+-]?\d+)?\s*")
+
+
+def where(rows: Iterable[Row], **wanted: Any) -> list[Row]:
+    return [row for row in rows if all(row.get(key) == value for key, value in wanted.items())]
+
+
+def first(rows: Iterable[Row], **wanted: Any) -> Row:
+    """The first matching row, or an empty one."""
+    return next(iter(where(rows, **wanted)), {})
+
+
+def distinct(rows: Iterable[Row], *columns: str) -> list[Any]:
+    """The values of a column, or tuples of several, in order of appearance."""
+    keys = dict.fromkeys(tuple(row.get(name) for name in columns) for row in rows)
+    return [key if len(columns) > 1 else key[0] for key in keys]
+
+
+def rows_of(**columns: Any) -> list[Row]:
+    """Rows from columns of one length."""
+    lists = [c.tolist() if hasattr(c, "tolist") else c for c in columns.values()]
+    return [dict(zip(columns, cells, strict=True)) for cells in zip(*lists, strict=True)]
+
+
+def extend(tables: Tables, more: Tables, **keys: Any) -> None:
+    """Append rows to the tables of the same names, with key columns in front."""
+    for name, rows in more.items():
+        tables.setdefault(name, []).extend(keys | row for row in rows)
+
+
+def known(value: Any) -> bool:
+    return value is not None and not (isinstance(value, float) and math.isnan(value))
+
+
+def as_text(cell: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{cell}" if _STARTS_A_FORMULA.match(cell) and not _HARMLESS.fullmatch(cell) else cell
+
+
+def write_csv(path: Path, header: Iterable[str], records: Iterable[Iterable[Any]]) -> None:
+    def cell(value: Any) -> Any:
+        return as_text(value) if isinstance(value, str) else value if known(value) else ""
+
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        writer.writerow(map(as_text, header))
+        writer.writerows(map(cell, record) for record in records)
+
+
+def write_table(path: Path, rows: list[Row]) -> None:
+    header = list(dict.fromkeys(name for row in rows for name in row))
+    write_csv(path, header, ([row.get(name) for name in header] for row in rows))

@@ -1,0 +1,93 @@
+rule fit:
+    """Develop a model on all rows, or on the development part."""
+    input:
+        inputs_of("fit"),
+    output:
+        "results/{name}/work/fit/{key}.npz",
+    log:
+        "results/{name}/work/fit/{key}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        **requests_of("fit"),
+    params:
+        **script("fit"),
+    shell:
+        COMMAND
+
+
+rule predict:
+    """Predict folds from models developed without them."""
+    input:
+        inputs_of("predict"),
+    output:
+        "results/{name}/work/predict/{key}.npz",
+    log:
+        "results/{name}/work/predict/{key}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        **requests_of("predict"),
+    params:
+        **script("predict"),
+    shell:
+        COMMAND
+
+
+rule bootstrap:
+    """Repeat the development in bootstrap replicates."""
+    input:
+        inputs_of("bootstrap"),
+    output:
+        "results/{name}/work/bootstrap/{key}.npz",
+    log:
+        "results/{name}/work/bootstrap/{key}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        **requests_of("bootstrap"),
+    params:
+        **script("bootstrap"),
+    shell:
+        COMMAND
+
+
+rule external:
+    """Validate and update a model in another cohort."""
+    input:
+        inputs_of("external"),
+    output:
+        "results/{name}/work/external/{key}.npz",
+    log:
+        "results/{name}/work/external/{key}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        **requests_of("external"),
+    params:
+        **script("external"),
+    shell:
+        COMMAND
+
+
+rule decompose:
+    """Split the error into noise, bias and variance."""
+    input:
+        inputs_of("decompose"),
+    output:
+        "results/{name}/work/decompose/{key}.npz",
+    log:
+        "results/{name}/work/decompose/{key}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        **requests_of("decompose"),
+    params:
+        **script("decompose"),
+    shell:
+        COMMAND

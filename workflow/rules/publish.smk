@@ -1,0 +1,68 @@
+rule tables:
+    """Write the tables."""
+    input:
+        final_inputs_of("tables"),
+    output:
+        directory("results/{name}/tables"),
+        "results/{name}/provenance.json",
+        joined="results/{name}/work/tables.npz",
+    log:
+        "results/{name}/work/tables.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    params:
+        **script("tables"),
+    shell:
+        COMMAND
+
+
+rule export:
+    """Write the model files and the held-out predictions."""
+    input:
+        final_inputs_of("export"),
+    output:
+        directory("results/{name}/models"),
+        directory("results/{name}/predictions"),
+    log:
+        "results/{name}/work/export.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    params:
+        **script("export"),
+    shell:
+        COMMAND
+
+
+rule report:
+    """Draw the figures and write the report."""
+    input:
+        final_inputs_of("report"),
+        tables=rules.tables.output.joined,
+    output:
+        "results/{name}/report.html",
+        directory("results/{name}/figures"),
+    log:
+        "results/{name}/work/report.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 8
+    params:
+        **script("report"),
+    shell:
+        COMMAND
+
+
+rule tidy:
+    """Remove the intermediate files that this config no longer uses."""
+    input:
+        published,
+    log:
+        "results/tidy.log",
+    localrule: True
+    run:
+        tidy_up()
