@@ -86,9 +86,13 @@ def final_jobs():
 def final_inputs_of(stage):
     def inputs(wildcards):
         job = final_jobs()[stage]
-        return {"job": job, "needs": read_job(job)["needs"], "trigger": plan.trigger}
+        return {"job": job, "needs": read_job(job)["needs"]}
 
     return unpack(inputs)
+
+
+def current(wildcards):
+    return [plan.trigger, plan.clean]
 
 
 def published(wildcards):

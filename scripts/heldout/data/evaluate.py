@@ -113,8 +113,9 @@ def _value(node: Node, table: Columns) -> Any:
         (inner,) = node.args
         values = table[inner.value].values if inner.op == "name" else _value(inner, table)
         return _answer(np.isnan(values))
-    if op in ("==", "!=") and (same := _same_level(node, table)) is not None:
-        return same if op == "==" else 1 - same
+    if op in ("==", "!=") and (level := compared_level(node, table)):
+        values = table[level[0]].values
+        return _answer(_COMPARE[op](values, -1 if level[1] is None else level[1]), values)
     args = [_value(argument, table) for argument in node.args]
     if op in _COMPARE:
         return _answer(_COMPARE[op](*args), *args)
@@ -151,15 +152,13 @@ def _numbers(name: str, column: Column) -> Floats:
     return column.recoded(column.codes)
 
 
-def _same_level(node: Node, table: Columns) -> Floats | None:
-    """Compare a categorical column with a level. None if that is not what the node does."""
+def compared_level(node: Node, table: Columns) -> tuple[str, int | None] | None:
+    """If the node compares a categorical column with a level: the column and the level's position."""
     for subject, level in (node.args, node.args[::-1]):
         if subject.op != "name" or (column := table[subject.value]).levels is None:
             continue
-        if level.op == "text" or (level.op == "number" and column.codes is None):
-            position = column.position(
-                level.value if level.op == "text" else number_text(level.value)
-            )
-            if position is not None or level.op == "text":
-                return _answer(column.values == position, column.values)
+        if level.op == "text":
+            return subject.value, column.position(level.value)
+        if level.op == "number" and (found := column.position(number_text(level.value))) is not None:
+            return subject.value, found
     return None

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from heldout.files import write_if_changed
-from heldout.pipeline.digests import digest, remembered_sha256, versions
+from heldout.paths import SCRIPTS
+from heldout.pipeline.digests import digest, remembered_sha256, source_digest, versions
 from heldout.pipeline.tasks import Output, Tasks, job_file
 from heldout.pipeline.validation import Validation
 from heldout.pipeline.workload import Workload, job_count, seconds_a_fit
@@ -30,23 +31,22 @@ class Plan:
         size = sum(p.stat().st_size / (4 if p.suffix in (".csv", ".tsv") else 1) for p in paths)
         self.clean = self.tasks.add("clean", Workload(size), spec=asdict(spec), sha256=self.sha256)
         self.tasks.cleaned = self.clean
+        self.provenance = {"config": self.config, "sha256": self.sha256, "versions": versions()}
+        # The finished results have fixed names, so this file changes whenever they must.
+        self.trigger = str(self.tasks.work / "current.txt")
+        sources = [source_digest(script.stem) for script in sorted(SCRIPTS.glob("*.py"))]
+        write_if_changed(Path(self.trigger), digest([self.clean, self.provenance, sources]))
 
     @property
     def clean_key(self) -> str:
         return Path(self.clean).name
-
-    @property
-    def trigger(self) -> str:
-        """A file that changes whenever the results under their fixed names must be rewritten."""
-        return str(self.tasks.work / "current.json")
 
     @cached_property
     def final(self) -> dict[str, str]:
         """The job files of `tables`, `export` and `report`. Only once cleaning has run."""
         summary = json.loads(Path(self.clean, "summary.json").read_text(encoding="utf-8"))
         results = Validation(self.analysis, self.tasks, summary)
-        provenance = {"config": self.config, "sha256": self.sha256, "versions": versions()}
-        common = {"results": str(self.results), "provenance": provenance, "data": self.clean_key}
+        common = {"results": str(self.results), "provenance": self.provenance, "data": self.clean_key}
         parts, load = results.parts(), Workload(results.rows * 10 * self.config["repeats"])
         fits = {spec.name: results.fit(spec) for spec in self.analysis.models}
         sets = [s for spec in self.analysis.models for s in results.sets(spec)]
@@ -55,6 +55,4 @@ class Plan:
             "export": self.tasks.add("export", load, parts=parts, sets=sets, **common),
             "report": self.tasks.add("report", load, fits=fits, **common),
         }
-        jobs = {stage: job_file(output) for stage, output in outputs.items()}
-        write_if_changed(Path(self.trigger), json.dumps(jobs))
-        return jobs
+        return {stage: job_file(output) for stage, output in outputs.items()}

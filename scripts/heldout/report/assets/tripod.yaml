@@ -1,0 +1,39 @@
+# see: the section that answers an item. needs: a table without which it does not.
+# rest: the part that only the authors can supply.
+- {item: 1, asks: "A title that names the kind of study, the population and the outcome"}
+- {item: 2, asks: A structured abstract}
+- {item: 3a-c, asks: "The clinical background, the intended use and users, and known inequalities"}
+- {item: 4, asks: The study's aims}
+- {item: 5a-b, asks: "Where the data come from, and their dates"}
+- {item: 6a-c, asks: "Setting, eligibility and treatments", see: data, rest: all but the exclusion rules}
+- {item: 7, asks: How the data were prepared and checked, see: methods, rest: steps before this file}
+- {item: 8a-c, asks: "The outcome, and how and by whom it was assessed", see: methods, rest: its assessment and time horizon}
+- {item: 9a-c, asks: "The predictors, why they were chosen and how they were measured", see: data, rest: choice and measurement}
+- {item: 10, asks: Why the sample is large enough, see: data, needs: sample_size, rest: how its size came about}
+- {item: 11, asks: What was done about missing values, see: methods}
+- {item: 12a, asks: Which data served for development and which for evaluation, see: methods}
+- {item: 12b, asks: The form in which each predictor entered, see: models}
+- {item: 12c, asks: "The kind of model, its building, tuning and internal validation", see: methods, rest: the reasons}
+- {item: 12d, asks: How differences between centres were handled, see: performance, needs: centres}
+- {item: 12e, asks: The measures and plots of performance, see: methods}
+- {item: 12f, asks: How a model was updated, see: calibration, needs: updates}
+- {item: 12g, asks: How predictions were computed for evaluation, see: use}
+- {item: 13, asks: Any treatment of class imbalance, see: methods, rest: state that none was applied}
+- {item: 14, asks: How fairness was addressed, see: performance, needs: subgroups, rest: why these groups}
+- {item: 15, asks: "What the model puts out, and any thresholds", see: use, rest: why these thresholds}
+- {item: 16, asks: How evaluation data differ in setting and definitions}
+- {item: 17, asks: Ethical approval and consent}
+- {item: 18a-d, asks: "Funding, conflicts of interest, protocol and registration"}
+- {item: 18e-f, asks: Access to data and code, see: methods, rest: where they can be had}
+- {item: 19, asks: Involvement of patients and the public}
+- {item: 20a, asks: The flow of participants, see: data}
+- {item: 20b, asks: "Their characteristics, outcomes and missing values", see: data}
+- {item: 20c, asks: Evaluation patients beside development patients, see: data, needs: case_mix}
+- {item: 21, asks: Participants and events in each analysis, see: performance}
+- {item: 22, asks: "The full model, so that others can use it", see: use}
+- {item: 23a, asks: "Performance with intervals, also in key subgroups", see: performance}
+- {item: 23b, asks: How performance varies between centres, see: performance, needs: centres}
+- {item: 24, asks: The updated model and its performance, see: calibration, needs: updates}
+- {item: 25, asks: What the results mean}
+- {item: 26, asks: The study's limitations}
+- {item: 27a-c, asks: "Use in practice: poor inputs, the skill needed, and next steps"}

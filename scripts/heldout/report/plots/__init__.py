@@ -1,0 +1,1 @@
+"""Each function draws one panel from rows of the tables."""

@@ -1,0 +1,102 @@
+"""The look that all figures share, and the marks that several of them use."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from heldout.report.words import shortened
+from heldout.tables import Row
+
+mpl.use("agg")
+# seaborn takes these two if it can. No figure needs them, and they double its import time.
+_HIDDEN: Any = {name: None for name in ("scipy.stats", "scipy.cluster") if name not in sys.modules}
+sys.modules.update(_HIDDEN)
+try:
+    import seaborn as sns
+finally:
+    for _name in _HIDDEN:
+        del sys.modules[_name]
+
+GREY, INK = "#8a8f98", "#1d2430"
+DASHES = ("-", "--", "-.", ":")
+
+
+def use_theme() -> None:
+    settings = {"axes.spines.top": False, "axes.spines.right": False, "axes.linewidth": 0.8}
+    settings |= dict.fromkeys(("axes.labelsize", "axes.titlesize"), 8.5)
+    settings |= dict.fromkeys(("xtick.labelsize", "ytick.labelsize", "legend.fontsize"), 7.5)
+    settings |= {"xtick.major.size": 3, "ytick.major.size": 3, "legend.frameon": False}
+    words = {"font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"], "text.parse_math": False}
+    files = {"svg.fonttype": "none", "svg.hashsalt": "heldout", "pdf.fonttype": 42}
+    sns.set_theme("paper", "ticks", rc={**settings, **words, **files, "axes.formatter.useoffset": False})
+
+
+def column(rows: Sequence[Row], name: str) -> Any:
+    return np.array([row.get(name) for row in rows], float)
+
+
+def label(ax: Axes, x: str, y: str = "") -> None:
+    ax.set(xlabel=shortened(x, 44), ylabel=shortened(y, 40))
+
+
+def log_axis(ax: Axes, which: str) -> None:
+    """With plain numbers, and about as many of them as fit."""
+    getattr(ax, f"set_{which}scale")("log")
+    axis = getattr(ax, f"{which}axis")
+    low, high = sorted(axis.get_view_interval())
+    wide = LogLocator(subs=(1, 2, 5) if high / low < 100 else (1,), numticks=6)
+    axis.set_major_locator(MaxNLocator(5) if high / low < 5 else wide)
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+
+
+def band(ax: Axes, rows: Sequence[Row], x: str, y: str, colour: str, **line: Any) -> None:
+    """A line, and its interval where it has one."""
+    across, lower, upper = (column(rows, name) for name in (x, "lower", "upper"))
+    if np.isfinite(lower).any():
+        ax.fill_between(across, lower, upper, color=colour, alpha=0.16, linewidth=0)
+    ax.plot(across, column(rows, y), color=colour, **line)
+
+
+def reference(ax: Axes, name: str | None = None, **where: float) -> None:
+    """A thin grey line at x, at y, or else along the diagonal."""
+    style: Any = {"color": GREY, "linewidth": 0.8, "zorder": 0, "label": name}
+    if "x" in where:
+        ax.axvline(where["x"], **style)
+    elif "y" in where:
+        ax.axhline(where["y"], **style)
+    else:
+        start = min(ax.get_xlim())
+        ax.axline((start, start), slope=1, **style)
+
+
+def intervals(
+    ax: Axes, rows: Sequence[Row], names: Sequence[str], colours: Sequence[str], x: str = "estimate"
+) -> None:
+    """A dot and a line for each row, from the top down."""
+    y = np.arange(len(rows))
+    ax.hlines(y, column(rows, "lower"), column(rows, "upper"), colors=list(colours), linewidth=1.3)
+    ax.scatter(column(rows, x), y, c=list(colours), s=18, zorder=3, linewidths=0)
+    ax.set_yticks(y, [shortened(name) for name in names])
+    ax.set_ylim(len(rows) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)
+    ax.xaxis.set_major_locator(MaxNLocator(4))
+
+
+def list_size(names: Sequence[str]) -> tuple[float, float]:
+    """Room for a row for each name."""
+    longest = max((len(shortened(name)) for name in names), default=0)
+    return max(3.5, 2.5 + 0.068 * longest), 0.85 + 0.19 * len(names)
+
+
+def dots(ax: Axes, rows: Sequence[Row], colour: str) -> None:
+    """Counts on a grid: the more rows, the larger the dot."""
+    count = column(rows, "count")
+    size = 5 + 22 * np.sqrt((count - 1) / max(count.max() - 1, 8))
+    x, y = column(rows, "x"), column(rows, "y")
+    sns.scatterplot(x=x, y=y, s=size, color=colour, alpha=0.45, linewidth=0, ax=ax, rasterized=len(rows) > 400)

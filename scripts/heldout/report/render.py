@@ -1,0 +1,63 @@
+"""Draw the figures, several at a time, and save each as vector and raster files."""
+
+import math
+import multiprocessing
+import re
+import warnings
+from pathlib import Path
+from typing import Any
+
+import matplotlib.figure
+
+from heldout.report.blocks import Figure
+from heldout.report.plots.style import use_theme
+from heldout.report.words import shortened
+
+_LEGEND_ROW = 0.165
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "svg": {"metadata": {"Date": None, "Creator": None, "Type": None, "Format": None}, "dpi": 130},
+    "pdf": {"metadata": {"CreationDate": None}},
+    "png": {"pil_kwargs": {"compress_level": 2}},
+    "tiff": {"pil_kwargs": {"compression": "tiff_lzw"}},
+}
+# Forked workers find their work here, as the functions that draw can't be pickled.
+_work: list[tuple[Figure, Path, list[str], int]] = []
+
+
+def compose(panel: Figure) -> matplotlib.figure.Figure:
+    """The panel with its title, and its legend underneath, where it covers nothing."""
+    width, height = panel.size
+    figure = matplotlib.figure.Figure(figsize=panel.size, layout="constrained")
+    ax = figure.add_subplot()
+    panel.draw(ax)
+    figure.suptitle(shortened(panel.title, int(width * 12)), x=0.02, ha="left", size=8.5, weight="bold")
+    # Matplotlib's own list would leave out a user's name that starts with an underscore.
+    lines = [line for line in ax.lines if not re.fullmatch(r"(_child\d+)?", str(line.get_label()))]
+    if lines:
+        names = [shortened(str(line.get_label()), 44) for line in lines]
+        columns = max(1, min(3, int(width / (0.5 + 0.062 * max(map(len, names))))))
+        figure.set_size_inches(width, height + _LEGEND_ROW * math.ceil(len(names) / columns))
+        figure.legend(lines, names, loc="outside lower center", ncols=columns, columnspacing=1)
+    return figure
+
+
+def _save(position: int) -> None:
+    panel, folder, formats, dpi = _work[position]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure = compose(panel)
+        figure.get_layout_engine().execute(figure)
+        figure.set_layout_engine(None)  # it would be worked out again for each format
+        for suffix in ("svg", *formats):
+            figure.savefig(folder / f"{panel.name}.{suffix}", **{"dpi": dpi} | _OPTIONS[suffix])
+
+
+def render(panels: list[Figure], folder: Path, formats: list[str], dpi: int, threads: int) -> None:
+    use_theme()
+    _work[:] = [(panel, folder, formats, dpi) for panel in panels]
+    if threads == 1:
+        for position in range(len(panels)):
+            _save(position)
+        return
+    with multiprocessing.get_context("fork").Pool(threads) as pool:
+        pool.map(_save, range(len(panels)), chunksize=1)

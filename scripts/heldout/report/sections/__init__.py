@@ -1,0 +1,1 @@
+"""Each module words one section of the report, as a list of blocks."""
