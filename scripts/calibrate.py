@@ -1,6 +1,6 @@
 """Work out one model's calibration, ROC curves and net benefit under every design."""
 
-from heldout.pipeline.job import Job, run
+from heldout.pipeline.job import Job
 from heldout.resample.calibrate import curve_tables, group_table, subgroup_tables, use_tables
 from heldout.resample.gather import with_updates
 from heldout.tables import Tables, extend
@@ -16,7 +16,3 @@ def main(job: Job) -> None:
             found |= subgroup_tables(scored, job["subgroups"], job["min_events"])
         extend(tables, found, **scored.key)
     job.save(tables=tables)
-
-
-if __name__ == "__main__":
-    run(main)

@@ -8,7 +8,7 @@ from heldout.files import replacing_folder
 from heldout.model.cohorts import clean_cohorts
 from heldout.model.summary import for_planning, for_reporting
 from heldout.pipeline.digests import file_sha256
-from heldout.pipeline.job import Job, run
+from heldout.pipeline.job import Job
 from heldout.spec import Cleaning
 
 
@@ -24,7 +24,3 @@ def main(job: Job) -> None:
             cohort.sample.save(folder / "samples" / name)
         (folder / "summary.json").write_text(json.dumps(planning))
         bundles.save(folder / "about.npz", for_reporting(cohorts, spec, planning))
-
-
-if __name__ == "__main__":
-    run(main)

@@ -1,6 +1,6 @@
 """Compare the models in pairs, on the rows that each design scores."""
 
-from heldout.pipeline.job import Job, run
+from heldout.pipeline.job import Job
 from heldout.resample.compare import comparisons
 from heldout.resample.gather import gather
 
@@ -10,7 +10,3 @@ def main(job: Job) -> None:
     for group in job["groups"]:
         rows += comparisons([gather(found, job.sample) for found in group])
     job.save(tables={"comparisons": rows})
-
-
-if __name__ == "__main__":
-    run(main)

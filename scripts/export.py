@@ -4,7 +4,7 @@ from pathlib import Path
 
 from heldout import bundles
 from heldout.files import replacing_folder
-from heldout.pipeline.job import Job, run
+from heldout.pipeline.job import Job
 from heldout.report.export import write_models, write_predictions
 from heldout.resample.gather import with_updates
 
@@ -15,7 +15,3 @@ def main(job: Job) -> None:
         write_models(folder, cleaned, [bundles.values(path) for path in job["parts"]])
     with replacing_folder(results / "predictions") as folder:
         write_predictions(folder, (scored for scored, _ in with_updates(job["sets"], job.sample)))
-
-
-if __name__ == "__main__":
-    run(main)

@@ -2,7 +2,7 @@
 
 from heldout import bundles
 from heldout.model.portable import model_from_dict
-from heldout.pipeline.job import Job, run
+from heldout.pipeline.job import Job
 from heldout.resample.update import validate_and_update
 
 
@@ -10,7 +10,3 @@ def main(job: Job) -> None:
     model = model_from_dict(bundles.load(job["fit"])["models"][job.spec.name])
     settings = {key: job[key] for key in ("methods", "seed", "folds", "draws")}
     job.save(**validate_and_update(model, job.spec, job["name"], job.sample(job["name"]), **settings))
-
-
-if __name__ == "__main__":
-    run(main)

@@ -5,7 +5,7 @@ import numpy as np
 from heldout import bundles
 from heldout.model.explain import describe_development, describe_final
 from heldout.model.procedure import Procedure
-from heldout.pipeline.job import Job, run
+from heldout.pipeline.job import Job
 from heldout.resample.bootstrap import merged
 from heldout.resample.folds import record, selected
 from heldout.streams import Purpose
@@ -23,7 +23,3 @@ def main(job: Job) -> None:
         pieces = [bundles.load(path) for path in job["replicates"]]
         about = describe_final(procedure, developed, merged(pieces)["coefficients"] if pieces else None)
     job.save(lp=developed.lp, log=[record(developed)], selected=selected(developed), **about)
-
-
-if __name__ == "__main__":
-    run(main)

@@ -1,7 +1,7 @@
 """Measure one model's performance under every design."""
 
 from heldout import bundles
-from heldout.pipeline.job import Job, run
+from heldout.pipeline.job import Job
 from heldout.resample.bootstrap import merged
 from heldout.resample.gather import logged, with_updates
 from heldout.resample.optimism import bootstrap_tables
@@ -23,7 +23,3 @@ def main(job: Job) -> None:
         key |= {"seed": bootstrap["seed"], "folds": None}
         extend(tables, bootstrap_tables(replicates, job.sample(), lead=position == 0), **key)
     job.save(tables=tables)
-
-
-if __name__ == "__main__":
-    run(main)

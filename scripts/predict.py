@@ -2,7 +2,7 @@
 
 from heldout import bundles
 from heldout.model.procedure import Procedure
-from heldout.pipeline.job import Job, run
+from heldout.pipeline.job import Job
 from heldout.resample.folds import predict_folds
 
 
@@ -10,7 +10,3 @@ def main(job: Job) -> None:
     procedure = Procedure(job.sample(), job.spec)
     fold = bundles.load(job["assignment"])["fold"]
     job.save(**predict_folds(procedure, fold, job["seed"], job["part"], job["parts"], job.progress))
-
-
-if __name__ == "__main__":
-    run(main)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from heldout import bundles
 from heldout.files import replacing, replacing_folder
-from heldout.pipeline.job import Job, run
+from heldout.pipeline.job import Job
 from heldout.report.answer import headline
 from heldout.report.page import page, panels_of, sections_of
 from heldout.report.render import render
@@ -22,7 +22,3 @@ def main(job: Job) -> None:
     with replacing(report) as draft:
         draft.write_text(page(results, sections, folder / "figures"), encoding="utf-8")
     (folder / "work" / "headline.txt").write_text(headline(results, report), encoding="utf-8")
-
-
-if __name__ == "__main__":
-    run(main)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from heldout import bundles
 from heldout.files import replacing_folder, write_if_changed
-from heldout.pipeline.job import Job, run
+from heldout.pipeline.job import Job
 from heldout.report.collect import collect
 from heldout.spec import Analysis
 from heldout.tables import write_table
@@ -20,7 +20,3 @@ def main(job: Job) -> None:
             write_table(folder / f"{name}.csv", rows)
     write_if_changed(results / "provenance.json", json.dumps(provenance, indent=1) + "\n")
     bundles.save(results / "work" / "tables.npz", cleaned | {"tables": tables})
-
-
-if __name__ == "__main__":
-    run(main)

@@ -48,6 +48,10 @@ class Reading:
         columns = {name: ColumnRule(**rule) for name, rule in config["columns"].items()}
         return cls(columns, config["derive"], config["missing_codes"])
 
+    def as_config(self) -> Config:
+        given = {n: {k: v for k, v in vars(rule).items() if v} for n, rule in self.columns.items()}
+        return vars(self) | {"columns": given}
+
 
 @dataclass(frozen=True)
 class ModelSpec:

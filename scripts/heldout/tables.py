@@ -4,6 +4,7 @@ import csv
 import math
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,10 @@ _HARMLESS = re.compile(r"\s*[+-]+\s*|\s*[+-][\d.,]+([eE][+-]?\d+)?\s*")
 
 
 def where(rows: Iterable[Row], **wanted: Any) -> list[Row]:
-    return [row for row in rows if all(row.get(key) == value for key, value in wanted.items())]
+    found = list(rows)
+    for key, value in wanted.items():
+        found = [row for row in found if row.get(key) == value]
+    return found
 
 
 def first(rows: Iterable[Row], **wanted: Any) -> Row:
@@ -45,6 +49,7 @@ def known(value: Any) -> bool:
     return value is not None and not (isinstance(value, float) and math.isnan(value))
 
 
+@lru_cache(maxsize=2**16)
 def as_text(cell: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{cell}" if _STARTS_A_FORMULA.match(cell) and not _HARMLESS.fullmatch(cell) else cell
@@ -52,7 +57,7 @@ def as_text(cell: str) -> str:
 
 def write_csv(path: Path, header: Iterable[str], records: Iterable[Iterable[Any]]) -> None:
     def cell(value: Any) -> Any:
-        return as_text(value) if isinstance(value, str) else value if known(value) else ""
+        return as_text(value) if type(value) is str else value if value == value else None
 
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)

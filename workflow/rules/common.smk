@@ -17,11 +17,8 @@ from heldout.pipeline.tasks import PROBLEM, read_job
 
 STARTED = time.time()
 ENVIRONMENT = str(ROOT / "environment.yml")
-# One thread for BLAS and Numba, so that a sum is rounded alike however many cores there are.
-COMMAND = (
-    "OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 VECLIB_MAXIMUM_THREADS=1 NUMBA_NUM_THREADS=1 "
-    "{params.python:q} {params.script:q} {input.job:q} {log:q} {threads}"
-)
+RUN = [sys.executable, str(SCRIPTS / "run.py")]
+COMMAND = "{params.run:q} {input.job:q} {log:q} {threads}"
 
 # Snakemake would merge the example into a user's config, so it is loaded only if there is none.
 if not workflow.configfiles and "models" not in config:
@@ -39,18 +36,10 @@ if workflow.is_main_process:
     except UserError as error:
         sys.exit(f"\n{PROBLEM}{error}\n")
 
-# The limit on job submissions spares a cluster, but on one machine only adds a second at the end.
-if workflow.scheduling_settings and workflow.resource_settings.nodes is None:
-    workflow.scheduling_settings.max_jobs_per_timespan = None
-
 
 wildcard_constraints:
     name="[^/]+",
     key="[0-9a-f]{20}",
-
-
-def script(stage):
-    return {"python": sys.executable, "script": str(SCRIPTS / f"{stage}.py")}
 
 
 def job_of(stage, wildcards):
@@ -98,6 +87,13 @@ def current(wildcards):
 def published(wildcards):
     parts = ("report.html", "figures", "tables", "models", "predictions", "provenance.json")
     return [str(plan.results / part) for part in parts]
+
+
+def lift_default_job_limit():
+    """On one machine the limit on jobs a second spares nobody, and its timer delays the exit."""
+    limiter = getattr(workflow.scheduler, "job_rate_limiter", None)
+    if workflow.local_exec and limiter and (limiter.max_jobs, limiter.timespan) == (100, 1):
+        workflow.scheduler.job_rate_limiter = None
 
 
 def show_headline():

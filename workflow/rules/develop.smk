@@ -6,13 +6,14 @@ rule fit:
         "results/{name}/work/fit/{key}.npz",
     log:
         "results/{name}/work/fit/{key}.log",
+    priority: 2
     conda:
         ENVIRONMENT
     threads: 1
     resources:
         **requests_of("fit"),
     params:
-        **script("fit"),
+        run=RUN,
     shell:
         COMMAND
 
@@ -25,13 +26,14 @@ rule predict:
         "results/{name}/work/predict/{key}.npz",
     log:
         "results/{name}/work/predict/{key}.log",
+    priority: 3
     conda:
         ENVIRONMENT
     threads: 1
     resources:
         **requests_of("predict"),
     params:
-        **script("predict"),
+        run=RUN,
     shell:
         COMMAND
 
@@ -44,13 +46,14 @@ rule bootstrap:
         "results/{name}/work/bootstrap/{key}.npz",
     log:
         "results/{name}/work/bootstrap/{key}.log",
+    priority: 3
     conda:
         ENVIRONMENT
     threads: 1
     resources:
         **requests_of("bootstrap"),
     params:
-        **script("bootstrap"),
+        run=RUN,
     shell:
         COMMAND
 
@@ -63,13 +66,14 @@ rule external:
         "results/{name}/work/external/{key}.npz",
     log:
         "results/{name}/work/external/{key}.log",
+    priority: 1
     conda:
         ENVIRONMENT
     threads: 1
     resources:
         **requests_of("external"),
     params:
-        **script("external"),
+        run=RUN,
     shell:
         COMMAND
 
@@ -82,12 +86,13 @@ rule decompose:
         "results/{name}/work/decompose/{key}.npz",
     log:
         "results/{name}/work/decompose/{key}.log",
+    priority: 3
     conda:
         ENVIRONMENT
     threads: 1
     resources:
         **requests_of("decompose"),
     params:
-        **script("decompose"),
+        run=RUN,
     shell:
         COMMAND

@@ -12,7 +12,7 @@ rule pool:
     resources:
         **requests_of("pool"),
     params:
-        **script("pool"),
+        run=RUN,
     shell:
         COMMAND
 
@@ -31,7 +31,7 @@ rule calibrate:
     resources:
         **requests_of("calibrate"),
     params:
-        **script("calibrate"),
+        run=RUN,
     shell:
         COMMAND
 
@@ -50,6 +50,6 @@ rule compare:
     resources:
         **requests_of("compare"),
     params:
-        **script("compare"),
+        run=RUN,
     shell:
         COMMAND

@@ -12,7 +12,7 @@ checkpoint clean:
     resources:
         **requests_of("clean"),
     params:
-        **script("clean"),
+        run=RUN,
     shell:
         COMMAND
 
@@ -31,7 +31,7 @@ rule describe:
     resources:
         **requests_of("describe"),
     params:
-        **script("describe"),
+        run=RUN,
     shell:
         COMMAND
 
@@ -45,12 +45,13 @@ rule assign:
     log:
         "results/{name}/work/assign/{key}.log",
     localrule: True
+    priority: 4
     conda:
         ENVIRONMENT
     threads: 1
     resources:
         **requests_of("assign"),
     params:
-        **script("assign"),
+        run=RUN,
     shell:
         COMMAND

@@ -31,7 +31,7 @@ rule tables:
         ENVIRONMENT
     threads: 1
     params:
-        **script("tables"),
+        run=RUN,
     shell:
         COMMAND
 
@@ -51,7 +51,7 @@ rule export:
         ENVIRONMENT
     threads: 1
     params:
-        **script("export"),
+        run=RUN,
     shell:
         COMMAND
 
@@ -72,7 +72,7 @@ rule report:
         ENVIRONMENT
     threads: 8
     params:
-        **script("report"),
+        run=RUN,
     shell:
         COMMAND
 

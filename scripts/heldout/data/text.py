@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 from collections import Counter
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,8 @@ def _decoded(path: Path) -> str:
 
 def _head(content: bytes) -> list[str]:
     lines = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline="")
-    return [line for _, line in zip(range(_HEAD_LINES), lines, strict=False)]
+    head = list(islice(lines, _HEAD_LINES))
+    return head if sum(map(len, head)) < 500_000 else head[: _HEAD_LINES // 4]
 
 
 def _delimiter(lines: list[str]) -> str:

@@ -26,7 +26,7 @@ def measures(ranked: Ranked, weights: Floats, fits: Recalibration | None = None)
         spread = weights @ (ranked.y - mean) ** 2 / n
         found = {"rmse": math.sqrt(squared), "mae": weights @ np.abs(error) / n}
         return found | {"r2": 1 - squared / spread if spread else np.nan} | line
-    area, deviance = auc(ranked, weights), weights @ ranked.deviance
+    area, deviance = auc(ranked, weights), fits.deviance()
     found = {"auc": area, "brier": squared}
     found["scaled_brier"] = 1 - squared / (mean * (1 - mean)) if 0 < mean < 1 else np.nan
     found |= {"log_loss": deviance / (2 * n), "oe_ratio": mean / (mean - weights @ error / n or np.nan)}
@@ -34,8 +34,7 @@ def measures(ranked: Ranked, weights: Floats, fits: Recalibration | None = None)
 
     # Harrell's indices, as rms::val.prob has them.
     null = n * null_deviance(mean)
-    intercept, slope = fits.intercept_only if ranked.constant else fits.joint
-    recalibrated = weights @ row_deviance(intercept + slope * ranked.lp, ranked.y, True)
+    recalibrated = fits.deviance(*(fits.intercept_only if ranked.constant else fits.joint))
     with np.errstate(over="ignore"):
         found["nagelkerke_r2"] = np.expm1((deviance - null) / n) / np.expm1(-null / n)
     found["discrimination_d"] = (null - deviance - 1) / n
@@ -51,7 +50,7 @@ def influences(ranked: Ranked) -> dict[str, Floats]:
     explained = of_mean(squared.mean() / spread.mean() * spread - squared) / spread.mean()
     if ranked.binary:
         found = {"auc": delong_influence(ranked), "brier": of_mean(squared)}
-        found |= {"scaled_brier": explained, "log_loss": of_mean(ranked.deviance / 2)}
+        found |= {"scaled_brier": explained, "log_loss": of_mean(row_deviance(ranked.lp, ranked.y, True) / 2)}
         observed, expected = ranked.y.mean(), ranked.prediction.mean() or np.nan
         found["oe_ratio"] = of_mean(ranked.y - observed / expected * ranked.prediction) / expected
     else:

@@ -5,7 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from heldout.arrays import Floats, Ints, expit, row_deviance
+from heldout.arrays import Floats, Ints, expit
+
+_CONDENSE_FROM = 10_000
+_STEP = 0.02
 
 
 @dataclass(frozen=True)
@@ -26,9 +29,36 @@ class Ranked:
     def prediction(self) -> Floats:
         return expit(self.lp) if self.binary else self.lp
 
+    def condensed(self, weights: Floats) -> tuple[Floats, Floats, Floats]:
+        """A few thousand rows (lp, y, weight) that have the logistic likelihood of all these.
+
+        Within each narrow step of the linear predictor, two rows keep the weight, mean and variance
+        of the events, and two those of the non-events. A calibration slope from them is within
+        about 1e-8 of that from all rows.
+        """
+        if not self.binary or self.n < _CONDENSE_FROM:
+            return self.lp, self.y, weights
+        starts, offset = self._steps
+        lps, counts, event_weights = [], [], weights * self.y
+        for own in (weights - event_weights, event_weights):
+            first = own * offset
+            count, total, square = (np.add.reduceat(v, starts) for v in (own, first, first * offset))
+            used = count > 0
+            mean = total[used] / count[used]
+            sd = np.sqrt(np.maximum(square[used] / count[used] - mean**2, 0))
+            mean += self.lp[starts[used]]
+            lps += [mean - sd, mean + sd]
+            counts += [count[used] / 2] * 2
+        y = np.repeat([0.0, 0.0, 1.0, 1.0], [len(count) for count in counts])
+        return np.concatenate(lps), y, np.concatenate(counts)
+
     @cached_property
-    def deviance(self) -> Floats:
-        return row_deviance(self.lp, self.y, self.binary)
+    def _steps(self) -> tuple[Ints, Floats]:
+        """The first row of each step, and each row's distance from that one."""
+        width = min(_STEP, _STEP * (self.lp[self.n * 9 // 10] - self.lp[self.n // 10])) or _STEP
+        step = np.floor(self.lp * (1 / width))
+        starts = np.flatnonzero(np.append(True, step[1:] != step[:-1]))
+        return starts, self.lp - np.repeat(self.lp[starts], np.diff(starts, append=self.n))
 
     @property
     def constant(self) -> bool:
@@ -46,9 +76,22 @@ class Ranked:
         return original
 
 
+def _sorted(values: Floats) -> tuple[Ints, Floats]:
+    """As argsort, in a third of the time: each value carries its position in its last bits."""
+    last_bits = (1 << len(values).bit_length()) - 1
+    keys = np.ascontiguousarray(values, np.float64).view(np.int64) & ~last_bits
+    keys |= np.arange(len(values))
+    keys.view(np.float64).sort()
+    order = keys & last_bits
+    ordered = values[order]
+    if (ordered[1:] < ordered[:-1]).any():  # two values differed in those bits alone
+        mended = np.argsort(ordered, kind="stable")
+        return order[mended], ordered[mended]
+    return order, ordered
+
+
 def rank(lp: Floats, y: Floats, binary: bool) -> Ranked:
-    order = np.argsort(lp)
-    lp = lp[order]
+    order, lp = _sorted(lp)
     # A matrix product can round two identical patients differently. They are still a tie.
     scale = 1 + abs(lp[len(lp) // 2]) if binary else abs(lp[len(lp) // 2])
     rises = lp[1:] - lp[:-1] > 1e-13 * scale

@@ -1,11 +1,10 @@
 """Regress the outcome on the linear predictor: the calibration intercept and slope."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from heldout.arrays import Floats, Ints, expit, logit
+from heldout.arrays import Floats, Ints, expit, logit, row_deviance
 from heldout.measures.intervals import variance
 from heldout.measures.ranked import Ranked
 from heldout.solvers.newton import mean_and_variance, newton, null_start
@@ -14,27 +13,28 @@ from heldout.solvers.standardise import gram
 _INTERCEPT_ALONE = np.array([True, False])
 
 
-@dataclass(frozen=True)
 class Recalibration:
     """Each fit is (intercept, slope), and NaN where it does not exist."""
 
-    ranked: Ranked
-    weights: Floats
+    def __init__(self, ranked: Ranked, weights: Floats) -> None:
+        self.ranked = ranked
+        self._lp, self._y, self._weights = ranked.condensed(weights)
+        self._centre = float(ranked.lp[ranked.n // 2])
+        self._z = self._design(self._lp)
 
-    @cached_property
-    def _centre(self) -> float:
-        return float(self.ranked.lp[self.ranked.n // 2])
-
-    @cached_property
-    def _z(self) -> Floats:
-        return np.array([np.ones(self.ranked.n), self.ranked.lp - self._centre])
+    def _design(self, lp: Floats) -> Floats:
+        return np.array([np.ones(len(lp)), lp - self._centre])
 
     def _fit(self, free: np.ndarray | None) -> Floats:
-        y, binary, weights = self.ranked.y, self.ranked.binary, self.weights
-        beta = newton(self._z, y, weights, binary, np.array([self._centre, 1.0]), free)
+        data = self._z, self._y, self._weights, self.ranked.binary
+        beta = newton(*data, np.array([self._centre, 1.0]), free)
         if beta is None and free is None:  # wild predictions make the identity a hopeless start
-            beta = newton(self._z, y, weights, binary, null_start(2, y, weights, binary))
+            beta = newton(*data, null_start(2, *data[1:]))
         return np.full(2, np.nan) if beta is None else beta - [beta[1] * self._centre, 0]
+
+    def deviance(self, intercept: float = 0.0, slope: float = 1.0) -> float:
+        lp = intercept + slope * self._lp
+        return float(self._weights @ row_deviance(lp, self._y, self.ranked.binary))
 
     @cached_property
     def intercept_only(self) -> Floats:
@@ -46,16 +46,16 @@ class Recalibration:
         return np.full(2, np.nan) if self.ranked.constant else self._fit(None)
 
     def variances(self, patient: Ints | None) -> tuple[float, float]:
-        """Of the lone intercept and the slope: the regression's own, or a sandwich by patient."""
-        found = []
-        for (intercept, slope), z in ((self.intercept_only, self._z[:1]), (self.joint, self._z)):
-            ranked = self.ranked
+        """Of the lone intercept and the slope, at unit weights: model-based, or by patient."""
+        found, ranked = [], self.ranked
+        both = self._design(ranked.lp)
+        for (intercept, slope), z in ((self.intercept_only, both[:1]), (self.joint, both)):
             if np.isnan(intercept) or ranked.n <= len(z):
                 found.append(np.nan)
                 continue
             mean, spread = mean_and_variance(intercept + slope * ranked.lp, ranked.binary)
             residual = ranked.y - mean
-            inverse = np.linalg.pinv(gram(z, self.weights * spread), rcond=0, hermitian=True)
+            inverse = np.linalg.pinv(gram(z, np.ones(ranked.n) * spread), rcond=0, hermitian=True)
             if patient is not None:
                 found.append(variance(inverse[-1] @ z * residual, patient))
             else:

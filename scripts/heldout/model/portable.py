@@ -63,7 +63,7 @@ class ModelFile:
         head |= {"written_by": f"heldout {__version__}", "name": self.name}
         head |= {"family": "logistic" if self.outcome.binary else "linear"}
         head |= {"outcome": asdict(self.outcome)}
-        tail = {"uncertainty": self.uncertainty, "reading": asdict(reading)}
+        tail = {"uncertainty": self.uncertainty, "reading": reading.as_config()}
         content = head | model_to_dict(self.model) | tail
         return json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
 

@@ -47,7 +47,7 @@ def for_reporting(cohorts: dict[str, Cleaned], spec: Cleaning, planning: Config)
             tables["checks"].append({"cohort": name, "check": "identical_rows", "count": count})
     labels = {name: column.label for name, column in main.sample.table.items() if column.label}
     reading = main.variables.frozen(main.variables.sources(predictors))
-    about = {"outcome": asdict(main.outcome), "labels": labels, "reading": asdict(reading)}
+    about = {"outcome": asdict(main.outcome), "labels": labels, "reading": reading.as_config()}
     about["levels"] = {n: [c.levels, c.codes] for n, c in main.sample.table.items() if c.levels}
     about |= {key: planning[key] for key in ("parameters", "imputing")}
     return about | {"tables": tables, "clustered": main.sample.patient is not None}

@@ -23,6 +23,7 @@ _load_sample = cache(Sample.load)
 class Job:
     def __init__(self, path: Path | str, log: Path | str, threads: int = 1) -> None:
         self.about, self.log, self.threads = read_job(path), Path(log), threads
+        self.stage: str = self.about["stage"]
         self.output, self.cleaned = Path(self.about["output"]), Path(self.about["cleaned"])
 
     def __getitem__(self, key: str) -> Any:
@@ -49,26 +50,25 @@ class Job:
             if (now := time.monotonic()) - last > _PROGRESS_SECONDS:
                 left, last = (now - start) * (len(items) - done) / done, now
                 self.say(
-                    f"{self.about['stage']} {self.spec.name}, job {self['part'] + 1} of "
+                    f"{self.stage} {self.spec.name}, job {self['part'] + 1} of "
                     f"{self['parts']}: {done / len(items):.0%} done, about {left:.0f} s left"
                 )
             yield item
 
-
-def run(step: Callable[[Job], None]) -> None:
-    """Run a script on the job file, the log and the threads that the command line names."""
-    job = Job(sys.argv[1], sys.argv[2], int(sys.argv[3]))
-    job.log.write_text("")
-    model = job.about["settings"].get("model")
-    try:
-        if source_digest(job.about["stage"]) != job.about["source"]:
-            raise UserError("heldout's code changed during the run. Start it again.")
-        with concerning(f"models.{job.spec.name}") if isinstance(model, dict) else nullcontext():
-            step(job)
-    except UserError as error:
-        # The workflow shows this last of all, also when the job ran on another machine.
-        job.log.write_text(f"{PROBLEM}{error}\n", encoding="utf-8")
-        sys.exit(1)
-    except Exception:
-        job.say(traceback.format_exc())
-        sys.exit(1)
+    def run(self, step: Callable[[], None]) -> bool:
+        """Returns whether the step succeeded. If not, the log says why."""
+        self.log.write_text("")
+        about_a_model = isinstance(self.about["settings"].get("model"), dict)
+        try:
+            if source_digest(self.stage) != self.about["source"]:
+                raise UserError("heldout's code changed during the run. Start it again.")
+            with concerning(f"models.{self.spec.name}") if about_a_model else nullcontext():
+                step()
+        except UserError as error:
+            # The workflow shows this last of all, also when the job ran on another machine.
+            self.log.write_text(f"{PROBLEM}{error}\n", encoding="utf-8")
+            return False
+        except Exception:
+            self.say(traceback.format_exc())
+            return False
+        return True

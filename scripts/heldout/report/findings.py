@@ -116,9 +116,9 @@ def _calibration(results: Results) -> Iterator[Finding]:
         )
     if bent := _where(results, "eavg", lambda row: curve_departs(results, row)):
         yield Finding(
-            f"The calibration curve leaves the diagonal for {bent}.",
-            "its band misses the diagonal over a third of the range, and the mean error, shown, "
-            "is over a tenth of the event rate",
+            f"Risks are off in part of their range for {bent}: see the calibration plot.",
+            "the curve's band misses the diagonal in a third of the range, and the mean error, "
+            "shown, is over a tenth of the event rate",
         )
 
 

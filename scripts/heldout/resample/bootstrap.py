@@ -12,14 +12,14 @@ from heldout.measures.calibration import curve_points
 from heldout.measures.decisions import net_benefit, threshold_grid
 from heldout.measures.lowess import Smooth, bin_starts
 from heldout.measures.performance import measures
-from heldout.measures.ranked import rank
+from heldout.measures.ranked import Ranked, rank
 from heldout.model.procedure import Procedure
 from heldout.resample.folds import Progress, record, selected, share_of
 from heldout.spec import BOOTSTRAP_BLOCK
 from heldout.streams import Purpose, uniforms
 
 _CURVE_BINS = 200
-_PROBES = 100
+_PROBES = 400
 # What each replicate adds one row to.
 STACKED = ("training", "test", "probes", "drift", "coefficients")
 
@@ -37,16 +37,18 @@ class _Scorer:
 
     def __init__(self, sample: Sample, lp: Floats, thresholds: Sequence[float]) -> None:
         self.sample, self.ones = sample, np.ones(sample.n)
-        ranked = rank(lp, sample.y, sample.binary)
+        self.final = ranked = self.rank(lp)
         self.metrics = list(measures(ranked, self.ones))
         self.points = curve_points(ranked)
         self.thresholds = threshold_grid(sample.y.mean(), thresholds) if sample.binary else None
         # Patients evenly spaced by their final prediction, to show how far a prediction moves.
         self.probes = ranked.order[((np.arange(_PROBES) + 0.5) * sample.n / _PROBES).astype(int)]
 
-    def __call__(self, lp: Floats, *weights: Floats) -> list[Floats]:
+    def rank(self, lp: Floats) -> Ranked:
+        return rank(lp, self.sample.y, self.sample.binary)
+
+    def __call__(self, ranked: Ranked, *weights: Floats) -> list[Floats]:
         """The scores on the original rows, and then under each of the weights."""
-        ranked = rank(lp, self.sample.y, self.sample.binary)
         starts = bin_starts(ranked, _CURVE_BINS)
         scores = []
         for w in (self.ones, *(w[ranked.order] for w in weights)):
@@ -68,11 +70,9 @@ def run_replicates(
 ) -> Bundle:
     sample = procedure.sample
 
-    def predicted(lp: Floats) -> Floats:
-        return expit(lp) if sample.binary else lp
-
     final = procedure.develop_one(np.ones(sample.n), (seed, Purpose.FULL_FIT))
-    score, original = _Scorer(sample, final.lp, thresholds), predicted(final.lp)
+    score = _Scorer(sample, final.lp, thresholds)
+    original = score.final.unranked(score.final.prediction)
     names = final.model.design.names
     keeps_coefficients = procedure.spec.has_inference and bool(procedure.incomplete)
     found: dict[str, list[Any]] = {key: [] for key in (*STACKED, "log", "selected")}
@@ -81,8 +81,9 @@ def run_replicates(
         weights = np.array([replicate_weights(sample, seed, number) for number in block])
         fits = procedure.develop(weights, [(seed, Purpose.REPLICATE, number) for number in block])
         for number, w, fit in zip(block, weights, fits, strict=True):
-            test, training = score(fit.lp, w)
-            prediction = predicted(fit.lp)
+            ranked = score.rank(fit.lp)
+            test, training = score(ranked, w)
+            prediction = ranked.unranked(ranked.prediction)
             found["test"].append(test)
             found["training"].append(training)
             found["probes"].append(prediction[score.probes])
@@ -92,7 +93,7 @@ def run_replicates(
             if keeps_coefficients and fit.model.design.names == names:
                 found["coefficients"].append(fit.model.coefficients)
     about = {"metrics": score.metrics, "points": score.points, "thresholds": score.thresholds}
-    about |= {"apparent": score(final.lp)[0], "probed": original[score.probes]}
+    about |= {"apparent": score(score.final)[0], "probed": original[score.probes]}
     return about | found | {key: np.array(found[key]) for key in STACKED}
 
 

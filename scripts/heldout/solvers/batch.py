@@ -6,66 +6,72 @@ products. A member that this does not settle is handed back, to be fitted on its
 
 import numpy as np
 
-from heldout.arrays import Flags, Floats, expit
-from heldout.solvers.firth import leverages
+from heldout.arrays import Flags, Floats, Ints, expit
 from heldout.solvers.newton import mean_and_variance
 from heldout.solvers.standardise import Standardised, gram, independent
 
-# The root mean square change in the linear predictor at which to stop.
-_TOLERANCE = 2e-8
-_CACHE_CELLS = 32_768
+# The root mean square change in the linear predictor at which to stop: on the logit scale, or in
+# residual standard deviations.
+_TOLERANCE = 3e-7
+_CACHE_CELLS = 65_536
 
 
 class SharedCurvature:
+    """Only the small shifts from `beta` are worked out in single precision, on a design made
+    orthonormal in double. Their rounding error stays below the tolerance.
+    """
+
     def __init__(self, data: Standardised, beta: Floats) -> None:
         self.data, self.beta = data, beta
-        z, n = data.z, len(data.y)
-        mean, variance = mean_and_variance(beta @ z, data.binary)
-        self.residual = data.y - mean
-        self.inverse = np.linalg.inv(gram(z, data.weights * variance / data.weights.sum()))
-        self.metric = gram(z, np.full(n, 1 / n))
+        n, lp = len(data.y), beta @ data.z
+        mean, variance = mean_and_variance(lp, data.binary)
+        self.whitener = np.linalg.inv(np.linalg.cholesky(gram(data.z, np.full(n, 1 / n))))
+        z = self.whitener @ data.z
+        self.inverse = np.linalg.inv(gram(z, np.ones(n) * variance / n))
         # About twenty rows for each direction of the design, however few rows carry it.
-        reach = np.cumsum(leverages(z, self.metric, np.full(n, 1 / n)))
+        reach = np.cumsum(np.einsum("ji,ji->i", z, z)) / n
         self.witnesses = np.unique(np.searchsorted(reach, np.arange(0.025, len(z), 0.05)))
-        self.witness_design = z[:, self.witnesses]
+        self.witness_design = data.z[:, self.witnesses]
+        self.unit = 1.0 if data.binary else float(np.std(data.y - mean)) or 1.0
+        self.z, self.lp, self.y, self.residual = (
+            values.astype(np.float32) for values in (z, lp, data.y, (data.y - mean) / self.unit)
+        )
 
     def refit(self, weights: Floats) -> tuple[Floats, Flags]:
         """Coefficients on the original scale, and which of them have converged."""
-        count = len(weights)
-        beta = np.tile(self.beta, (count, 1))
+        count, single = len(weights), weights.astype(np.float32)
+        shift = np.zeros((count, len(self.beta)))
         totals, last = weights.sum(axis=1), np.full(count, np.inf)
         converged = np.zeros(count, bool)
         # Where a level is absent its coefficient would stay at the start, unnoticed.
         live = np.flatnonzero([self._has_full_rank(w) for w in weights])
-        for iteration in range(40):
+        for _ in range(40):
             if not len(live):
                 break
-            score = self._scores(beta[live], weights, live, at_start=iteration == 0)
-            step = score @ self.inverse / totals[live, None]
-            size = np.sqrt(np.abs(np.einsum("bj,bj->b", step @ self.metric, step)))
+            step = self._scores(shift[live], single, live) @ self.inverse / totals[live, None]
+            size = np.linalg.norm(step, axis=1)
             slow = (size > 0.7 * last[live]) | ~(size < 5)
-            beta[live[~slow]] += step[~slow]
-            converged[live] = size < _TOLERANCE
-            last[live] = size
+            shift[live[~slow]] += step[~slow]
+            converged[live], last[live] = size < _TOLERANCE, size
             live = live[~slow & ~converged[live]]
-        return self.data.original(beta), converged
+        return self.data.original(self.beta + self.unit * shift @ self.whitener), converged
 
     def _has_full_rank(self, weights: Floats) -> bool:
         """Full rank among the witnesses implies it for the whole resample."""
         return bool(independent(gram(self.witness_design, weights[self.witnesses])).all())
 
-    def _scores(self, beta: Floats, weights: Floats, live: np.ndarray, at_start: bool) -> Floats:
-        z, y = self.data.z, self.data.y
+    def _scores(self, shift: Floats, weights: Floats, live: Ints) -> Floats:
         members = slice(None) if len(live) == len(weights) else live
-        total, step = np.zeros_like(beta), _CACHE_CELLS // len(weights)
-        for start in range(0, len(y), step):
+        total, step = np.zeros_like(shift), _CACHE_CELLS // len(weights)
+        single, at_start = shift.astype(np.float32), not shift.any()
+        for start in range(0, len(self.y), step):
             rows = slice(start, start + step)
+            z = self.z[:, rows]
             if at_start:
-                residual = weights[members, rows] * self.residual[rows]
+                residual = self.residual[rows]
+            elif self.data.binary:
+                residual = self.y[rows] - expit(single @ z + self.lp[rows])
             else:
-                mean = beta @ z[:, rows]
-                mean = expit(mean) if self.data.binary else mean
-                residual = np.subtract(y[rows], mean, out=mean)
-                residual *= weights[members, rows]
-            total += residual @ z[:, rows].T
+                residual = self.residual[rows] - single @ z
+            total += (residual * weights[members, rows]) @ z.T
         return total

@@ -9,8 +9,10 @@ from heldout.arrays import Floats, Ints, logit, row_deviance
 from heldout.solvers.path import PathSolver, spreads
 from heldout.solvers.standardise import Standardised
 
-# Bounds on the largest H_jj d_j² of a last step. glmnet's default is 1e-7 times the null deviance.
-_PATH_TOLERANCE = 1e-7
+# Bounds on the largest H_jj d_j² of a last step. The path's is a share of the null deviance, and
+# is no looser than glmnet's default of 1e-7 of the null loss.
+_PATH_TOLERANCE = 0.5e-7
+_APPROACH_TOLERANCE = 1e-5
 _FINAL_TOLERANCE = 1e-17
 # cv.glmnet keeps held-out risks this far from 0 and 1.
 _LP_LIMIT = logit(1 - 1e-5)
@@ -48,20 +50,15 @@ def fit_at(data: Standardised, alpha: float, lam: float, start: Floats | None = 
     if _is_wide_ridge(data, alpha):
         z, expand = _row_space(data.z, data.weights)
         start = None
-    solver = PathSolver(z, data.y, data.weights[None], data.binary, _PATH_TOLERANCE, bool(expand))
-    beta = np.zeros((1, len(z)))
+    solver = PathSolver(z, data.y, data.weights[None], data.binary, unit_scale=bool(expand))
     if start is None:
         top = default_lambdas(data, max(alpha, 0.1))[0]
         approach = np.geomspace(top, lam, 2 + max(0, int(np.log(top / lam) / 0.5)))[1:]
-        *_, (columns, values) = solver.solutions(alpha, approach / data.y_sd)
-        beta[:, columns] = values
+        list(solver.solutions(alpha, approach / data.y_sd, _APPROACH_TOLERANCE))
     else:
-        beta[0] = start
-    solver.tolerance = _FINAL_TOLERANCE
-    ((columns, values),) = solver.solutions(alpha, [lam / data.y_sd], beta)
-    beta[:] = 0
-    beta[:, columns] = values
-    return expand(beta)[0] if expand else beta[0]
+        solver.start_at(start)
+    list(solver.solutions(alpha, [lam / data.y_sd], _FINAL_TOLERANCE))
+    return expand(solver.beta)[0] if expand else solver.beta[0]
 
 
 def cross_validated_path(data: Standardised, alpha: float, fold: Ints) -> Path:
@@ -109,19 +106,20 @@ def _follow(
     """
     z = z.astype(np.float32)
     null = data.null_deviance
-    solver = PathSolver(z, data.y, weights, data.binary, _PATH_TOLERANCE * null, unit_scale)
+    solver = PathSolver(z, data.y, weights, data.binary, unit_scale)
     steps, before, stalls = [], 0.0, 0
-    for columns, beta in solver.solutions(alpha, lambdas / data.y_sd):
+    for columns, beta in solver.solutions(alpha, lambdas / data.y_sd, _PATH_TOLERANCE * null):
         steps.append((columns, beta))
         if may_stop:
-            explained = 1 - data.mean_deviance(solver.linear_predictor(columns, beta[0])) / null
+            lp = solver.linear_predictors(solver.beta[:1])[0].astype(float)
+            explained = 1 - data.mean_deviance(lp) / null
             # glmnet ends a path once the fit is nearly perfect or stops improving. Two stalls
             # in a row are needed here, so that rounding never cuts a path short.
             stalled = explained - before < 1e-5 * (1 if data.binary else explained)
             stalls, before = (stalls + 1) * stalled, explained
             if len(steps) >= 5 and (stalls > 1 or explained > 0.999):
                 break
-    entered = np.unique(np.concatenate([columns for columns, _ in steps]))
+    entered = steps[-1][0]
     betas = np.zeros((len(steps), len(weights), len(entered)))
     for at, (columns, beta) in zip(betas, steps, strict=True):
         at[:, np.searchsorted(entered, columns)] = beta

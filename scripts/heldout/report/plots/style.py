@@ -32,6 +32,7 @@ def use_theme() -> None:
     settings |= dict.fromkeys(("xtick.labelsize", "ytick.labelsize", "legend.fontsize"), 7.5)
     settings |= {"xtick.major.size": 3, "ytick.major.size": 3, "legend.frameon": False}
     words = {"font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"], "text.parse_math": False}
+    words |= {"text.hinting": "no_hinting", "figure.constrained_layout.w_pad": 0.09}
     files = {"svg.fonttype": "none", "svg.hashsalt": "heldout", "pdf.fonttype": 42}
     sns.set_theme("paper", "ticks", rc={**settings, **words, **files, "axes.formatter.useoffset": False})
 
@@ -91,7 +92,7 @@ def intervals(
 def list_size(names: Sequence[str]) -> tuple[float, float]:
     """Room for a row for each name."""
     longest = max((len(shortened(name)) for name in names), default=0)
-    return max(3.5, 2.5 + 0.068 * longest), 0.85 + 0.19 * len(names)
+    return max(3.5, 1.9 + 0.064 * longest), 0.85 + 0.19 * len(names)
 
 
 def dots(ax: Axes, rows: Sequence[Row], colour: str) -> None:

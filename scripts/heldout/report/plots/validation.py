@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from heldout.report.plots import style
 from heldout.report.plots.style import DASHES, GREY, INK, column, sns
@@ -58,7 +59,7 @@ def risk_calibration(
     groups: list[Row], curve: Series, corrected: list[Row], histogram: list[Row], ax: Axes
 ) -> None:
     _groups_and_curve(groups, curve, corrected, ax)
-    reach = [column(curve.rows, "predicted"), column(curve.rows, "observed")]
+    reach = [column(curve.rows, "predicted"), column(curve.rows, "upper")]
     reach += [column(groups, "predicted"), column(groups, "upper")]
     top = min(1.0, 1.05 * float(np.nanmax(np.concatenate(reach))))
     ax.set(xlim=(-0.02 * top, 1.02 * top), ylim=(-0.27 * top, 1.02 * top))
@@ -68,11 +69,12 @@ def risk_calibration(
     for name, sign, colour in (("events", 1, curve.colour), ("non_events", -1, GREY)):
         heights = base + sign * 0.11 * top * column(histogram, name) / column(histogram, name).max()
         ax.stairs(heights, edges, baseline=base, fill=True, color=colour, linewidth=0)
-        words = {"va": "bottom" if sign > 0 else "top", "ha": "right", "fontsize": 6.5}
-        if top - edges[-1] > 0.2 * top or column(histogram, name)[-12:-1].max() < column(histogram, name).max() / 2:
-            ax.text(top, base + sign * 0.06 * top, name.replace("_", "-"), color=INK, **words)
-    ticks = [tick for tick in ax.get_xticks() if 0 <= tick <= top * 1.02]
-    ax.set(xticks=ticks, yticks=ticks)
+    ticks = [tick for tick in MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(0, top) if tick <= top]
+    names = [f"{tick:g}" for tick in ticks]
+    ax.set_xticks(ticks, names)
+    ax.set_yticks([base - 0.06 * top, base + 0.06 * top, *ticks], ["None", "Event", *names])
+    for tick in ax.yaxis.get_major_ticks()[:2]:
+        tick.tick1line.set_visible(False)
     ax.spines["left"].set_bounds(0, top)
     style.label(ax, "Predicted risk", "Observed proportion")
 

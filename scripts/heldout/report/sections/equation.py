@@ -36,7 +36,7 @@ def section(results: Results) -> Section:
             blocks.append(Calculator(_for_browser(model, patient, results)))
     introduction = Text(
         "A comparison counts 1 if it is true and 0 if not; pmax(x, 0) is the larger of x and 0. "
-        "`heldout predict` scores a whole file with the model's file."
+        "The command heldout predict scores a whole file with the model's file."
     )
     return Section("use", "Using the model", [introduction, *blocks] if blocks else [])
 

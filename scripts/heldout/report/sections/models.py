@@ -1,8 +1,10 @@
 """What each model says: coefficients, tests, effects, tuning and residuals."""
 
 import math
+import re
 from functools import partial
 
+from heldout.formula import BASES
 from heldout.report import words
 from heldout.report.answer import kind_of
 from heldout.report.blocks import MOST_ROWS, Block, Figure, Figures, Grid, Heading, Section, Text, under
@@ -12,6 +14,7 @@ from heldout.report.results import Results, file_name
 from heldout.tables import Row, distinct, first, known, where
 
 _MOST_IN_FOREST = 25
+_BASIS = re.compile(rf"({'|'.join(BASES)})\(")
 _METHODS = {
     "wald_model": "Wald intervals and tests.",
     "wald_cluster_robust": "Intervals and tests count patients, by a cluster-robust sandwich.",
@@ -107,9 +110,12 @@ def _as_ratios(rows: list[Row], binary: bool) -> list[Row]:
 def _forest(results: Results, model: str) -> Figures:
     """Numeric terms are shown per standard deviation, so that one axis serves them all."""
     rows = []
-    for row in _largest(results, model, _MOST_IN_FOREST)[:_MOST_IN_FOREST]:
+    every = _largest(results, model, _MOST_IN_FOREST)
+    joined = {part for row in every if ":" in row["term"] for part in row["term"].split(":")}
+    alone = [r for r in every if not (joined.intersection(r["term"].split(":")) or _BASIS.match(r["term"]))]
+    for row in (alone or every)[:_MOST_IN_FOREST]:
         if row.get("per_sd"):
-            indicator = all(part.endswith("]") and ")[" not in part for part in row["term"].split(":"))
+            indicator = all(part.endswith("]") and not _BASIS.match(part) for part in row["term"].split(":"))
             scale = 1 if indicator else row["per_sd"] / row["estimate"]
             scaled = {k: row[k] * scale for k in ("estimate", "lower", "upper") if known(row[k])}
             rows.append(row | scaled)
@@ -119,8 +125,8 @@ def _forest(results: Results, model: str) -> Figures:
     return Figures(
         [Figure(file_name("forest", model), model, draw, list_size(names))] if rows else [],
         f"{what}s of {model}: a level against its reference, and any other term per standard "
-        "deviation. The farther from the grey line, the stronger the term. The parts of a spline "
-        "or an interaction can't be read one by one.",
+        "deviation. The farther from the grey line, the stronger the term."
+        + " The parts of a spline or an interaction can't be read one by one; see the effects below." * (len(alone) < len(every)),
     )
 
 

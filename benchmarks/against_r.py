@@ -1,0 +1,90 @@
+"""Time the whole workflow beside R doing the same job on two cores, and compare the answers.
+
+python benchmarks/against_r.py [--rscript PATH] [--seed N] [--runs N] [WORKLOAD ...]
+"""
+
+import argparse
+import os
+import shutil
+import statistics
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness import ROOT, cohort, snakemake, table, timed, write_csv
+
+
+@dataclass(frozen=True)
+class Workload:
+    shape: tuple[int, int] | None
+    config: dict[str, Any]
+    peer: list[str]
+    # How far each design's AUC may be from R's, whose replicates and inner folds differ.
+    tolerances: dict[str, float]
+
+
+def _tuned(repeats: int, **penalty: Any) -> dict[str, Any]:
+    return {"models": {"m": {"formula": ".", **penalty}}, "repeats": repeats, "bootstrap": 0}
+
+
+_WCGS = {"data": {"outcome": "chd69", "exclude": ["chol >= 645"]}, "split": 0.5}
+WORKLOADS = {
+    "small": Workload(
+        None,
+        _WCGS | {"models": {"m": {"formula": "age + chol + sbp + bmi + smoke"}}},
+        ["small"],
+        {"cv": 1e-6, "bootstrap": 0.003},
+    ),
+    "bootstrap": Workload((80_000, 25), {"models": {"m": {"formula": "."}}}, ["bootstrap"], {"bootstrap": 5e-4}),
+    "tall": Workload((6_000, 150), _tuned(5, penalty="elastic_net", alpha=0.5), ["tuned", "0.5", "5"], {"cv": 0.002}),
+    "wide": Workload((150, 6_000), _tuned(10, penalty="lasso"), ["tuned", "1", "10"], {"cv": 0.03}),
+}
+
+
+def compare(name: str, rscript: Path, seed: int, runs: int, folder: Path) -> bool:
+    work = WORKLOADS[name]
+    if work.shape:
+        write_csv(cohort(*work.shape, seed), folder / "data.csv")
+    else:
+        shutil.copyfile(ROOT / "data" / "wcgs.csv", folder / "data.csv")
+    command = [str(rscript), str(ROOT / "benchmarks" / "peers" / "peer.R"), *work.peer]
+    # R's two workers fill both cores, so more BLAS threads would only get in their way.
+    for_r = {"OPENBLAS_NUM_THREADS": "1", "PATH": f"{rscript.parent}{os.pathsep}{os.environ['PATH']}"}
+    snakemake(folder, work.config)  # fills the caches of bytecode, fonts and Numba
+    pairs = [(snakemake(folder, work.config), timed(command, folder, **for_r)) for _ in range(runs)]
+    ours, theirs = (statistics.median(t.seconds for t in side) for side in zip(*pairs, strict=True))
+    expected = {k: float(v) for k, v in map(str.split, (folder / "answer.txt").read_text().splitlines())}
+    found = {r["design"]: float(r["estimate"]) for r in table(folder, "performance") if r["metric"] == "auc"}
+    agree = all(abs(found[d] - expected[d]) <= most for d, most in work.tolerances.items())
+    answers = [f"{d} AUC {found[d]:.4f}, R {expected[d]:.4f}" for d in work.tolerances]
+    if "path" in expected:
+        steps = len(table(folder, "tuning"))
+        agree &= steps >= expected["path"]
+        answers.append(f"{steps} values of λ, R {expected['path']:.0f}")
+    memory = f"{pairs[0][0].peak_mb:.0f} MB, R {pairs[0][1].peak_mb:.0f} MB"
+    verdict = "" if agree else " DISAGREE"
+    print(f"| {name} | {theirs:.1f} s | {ours:.1f} s | {theirs / ours:.1f} | {memory} | {'; '.join(answers)}{verdict} |")
+    return agree
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", nargs="*", default=list(WORKLOADS))
+    parser.add_argument("--rscript", type=Path, default=shutil.which("Rscript"))
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--runs", type=int, default=1)
+    args = parser.parse_args()
+    if args.rscript is None:
+        parser.error("Rscript is not on PATH. Name it with --rscript.")
+    print("| Workload | R | heldout | Ratio | Peak memory | Answers |\n|---|---|---|---|---|---|")
+    agreed = []
+    for name in args.workloads:
+        with tempfile.TemporaryDirectory() as folder:
+            agreed.append(compare(name, args.rscript, args.seed, args.runs, Path(folder)))
+    return int(not all(agreed))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
