@@ -32,7 +32,7 @@ def seconds_a_fit(spec: ModelSpec, rows: int, sizes: dict[str, int], in_batch: b
         return 11 * sum(seconds_a_fit(other, rows, sizes, True) for other in spec.candidates)
     size = sizes[spec.name] + 1
     if spec.seeded:
-        return len(spec.alphas) * (0.04 + rows * (4e-6 + size * 3e-7))
+        return len(spec.alphas) * (0.02 + rows * (4e-6 + size * 1.6e-7))
     if spec.shrinks:
         return 0.005 + rows * size * 1e-7
     if in_batch and spec.penalty == "none":

@@ -1,0 +1,12 @@
+# A linear model with a factor and an interaction: lung function falls faster with age in smokers.
+name: linear
+title: Lung function by age and smoking (simulated)
+data:
+  path: data/lung_function.csv
+  outcome: fev1
+  columns:
+    smoking: {reference: Never}
+models:
+  additive: {formula: height + age + smoking}
+  interaction: {formula: height + age * smoking}
+  best: {pick_best: [additive, interaction]}
