@@ -37,8 +37,15 @@ WORKLOADS = {
         ["small"],
         {"cv": 1e-6, "bootstrap": 0.003},
     ),
-    "bootstrap": Workload((80_000, 25), {"models": {"m": {"formula": "."}}}, ["bootstrap"], {"bootstrap": 5e-4}),
-    "tall": Workload((6_000, 150), _tuned(5, penalty="elastic_net", alpha=0.5), ["tuned", "0.5", "5"], {"cv": 0.002}),
+    "bootstrap": Workload(
+        (80_000, 25), {"models": {"m": {"formula": "."}}}, ["bootstrap"], {"bootstrap": 5e-4}
+    ),
+    "tall": Workload(
+        (6_000, 150),
+        _tuned(5, penalty="elastic_net", alpha=0.5),
+        ["tuned", "0.5", "5"],
+        {"cv": 0.002},
+    ),
     "wide": Workload((150, 6_000), _tuned(10, penalty="lasso"), ["tuned", "1", "10"], {"cv": 0.03}),
 }
 
@@ -51,12 +58,21 @@ def compare(name: str, rscript: Path, seed: int, runs: int, folder: Path) -> boo
         shutil.copyfile(ROOT / "data" / "wcgs.csv", folder / "data.csv")
     command = [str(rscript), str(ROOT / "benchmarks" / "peers" / "peer.R"), *work.peer]
     # R's two workers fill both cores, so more BLAS threads would only get in their way.
-    for_r = {"OPENBLAS_NUM_THREADS": "1", "PATH": f"{rscript.parent}{os.pathsep}{os.environ['PATH']}"}
+    for_r = {
+        "OPENBLAS_NUM_THREADS": "1",
+        "PATH": f"{rscript.parent}{os.pathsep}{os.environ['PATH']}",
+    }
     snakemake(folder, work.config)  # fills the caches of bytecode, fonts and Numba
     pairs = [(snakemake(folder, work.config), timed(command, folder, **for_r)) for _ in range(runs)]
     ours, theirs = (statistics.median(t.seconds for t in side) for side in zip(*pairs, strict=True))
-    expected = {k: float(v) for k, v in map(str.split, (folder / "answer.txt").read_text().splitlines())}
-    found = {r["design"]: float(r["estimate"]) for r in table(folder, "performance") if r["metric"] == "auc"}
+    expected = {
+        k: float(v) for k, v in map(str.split, (folder / "answer.txt").read_text().splitlines())
+    }
+    found = {
+        r["design"]: float(r["estimate"])
+        for r in table(folder, "performance")
+        if r["metric"] == "auc"
+    }
     agree = all(abs(found[d] - expected[d]) <= most for d, most in work.tolerances.items())
     answers = [f"{d} AUC {found[d]:.4f}, R {expected[d]:.4f}" for d in work.tolerances]
     if "path" in expected:
@@ -65,7 +81,8 @@ def compare(name: str, rscript: Path, seed: int, runs: int, folder: Path) -> boo
         answers.append(f"{steps} values of λ, R {expected['path']:.0f}")
     memory = f"{pairs[0][0].peak_mb:.0f} MB, R {pairs[0][1].peak_mb:.0f} MB"
     verdict = "" if agree else " DISAGREE"
-    print(f"| {name} | {theirs:.1f} s | {ours:.1f} s | {theirs / ours:.1f} | {memory} | {'; '.join(answers)}{verdict} |")
+    times = f"{theirs:.1f} s | {ours:.1f} s | {theirs / ours:.1f}"
+    print(f"| {name} | {times} | {memory} | {'; '.join(answers)}{verdict} |", flush=True)
     return agree
 
 

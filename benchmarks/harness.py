@@ -38,7 +38,11 @@ def cohort(rows: int, columns: int, seed: int, binary: bool = True) -> pd.DataFr
     x = (0.8**0.5 * x + 0.2**0.5 * rng.normal(size=rows)).round(4)
     active = rng.choice(columns, min(10, columns), replace=False)
     lp = -1 + (np.resize([0.8, -0.6, 0.5, -0.4, 0.3], len(active))) @ x[active]
-    y = (rng.logistic(size=rows) < lp).astype(int) if binary else (lp + rng.normal(size=rows)).round(4)
+    y = (
+        (rng.logistic(size=rows) < lp).astype(int)
+        if binary
+        else (lp + rng.normal(size=rows)).round(4)
+    )
     return pd.DataFrame({"y": y} | {f"x{j + 1}": x[j] for j in range(columns)})
 
 
@@ -49,14 +53,23 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
 def timed(command: list[str], folder: Path, **environment: str) -> Timing:
     """GNU time starts the command, so that this process's own memory is not counted."""
     start, measured = time.perf_counter(), ["time", "-f", "%M", "-o", "peak.txt", *command]
-    run = subprocess.run(measured, cwd=folder, env=ENVIRONMENT | environment, capture_output=True, text=True, check=False)
+    run = subprocess.run(
+        measured,
+        cwd=folder,
+        env=ENVIRONMENT | environment,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
     seconds = time.perf_counter() - start
     if run.returncode:
         sys.exit(f"{' '.join(command)} failed:\n{run.stderr[-3000:]}")
     return Timing(seconds, int((folder / "peak.txt").read_text()) / 1024)
 
 
-def snakemake(folder: Path, config: dict[str, Any], clean: bool = True, **environment: str) -> Timing:
+def snakemake(
+    folder: Path, config: dict[str, Any], clean: bool = True, **environment: str
+) -> Timing:
     base = {"name": "run", "data": {"path": "data.csv", "outcome": "y"} | config.get("data", {})}
     (folder / "config.yaml").write_text(yaml.safe_dump(config | base, sort_keys=False))
     for old in ("results", ".snakemake") if clean else ():

@@ -14,7 +14,9 @@ def lung_function(rng: np.random.Generator, n: int = 400) -> pd.DataFrame:
 
 def expression(rng: np.random.Generator, n: int = 120, p: int = 500) -> pd.DataFrame:
     """Genes come in correlated tens. The first gene of the first five tens matters."""
-    genes = 0.6 * np.repeat(rng.normal(size=(n, p // 10)), 10, axis=1) + 0.8 * rng.normal(size=(n, p))
+    genes = 0.6 * np.repeat(rng.normal(size=(n, p // 10)), 10, axis=1) + 0.8 * rng.normal(
+        size=(n, p)
+    )
     response = rng.logistic(size=n) < genes[:, 0:50:10] @ [1.6, -1.4, 1.2, -1.0, 0.8]
     frame = pd.DataFrame(genes.round(2), columns=[f"gene{j:03}" for j in range(1, p + 1)])
     return pd.concat([pd.Series(response.astype(int), name="response"), frame], axis=1)
@@ -37,7 +39,9 @@ def admissions(rng: np.random.Generator, patients: int, first: int, shift: float
     lp = -2.1 + shift + 0.04 * (age - 66) + 0.3 * male + 1.1 * np.log(lactate) - 0.6
     lp += 0.0005 * (sbp - 135) ** 2 + rng.normal(0, 0.25, 8)[hospital]
     lp += rng.normal(0, 0.6, patients)[who]
-    day = np.datetime64("2021-01-01") + rng.integers(0, 1400, patients)[who] + rng.integers(0, 60, n)
+    day = (
+        np.datetime64("2021-01-01") + rng.integers(0, 1400, patients)[who] + rng.integers(0, 60, n)
+    )
     columns = {"patient": [f"P{first + i:05}" for i in who], "admitted": day}
     columns |= {"hospital": np.array(list("ABCDEFGH"))[hospital], "age": age.astype(int)}
     columns |= {"sex": np.where(male, "Male", "Female"), "sbp": sbp.astype(int)}

@@ -6,6 +6,5 @@ from heldout.resample.bootstrap import run_replicates
 
 
 def main(job: Job) -> None:
-    settings = (job[key] for key in ("seed", "replicates", "thresholds", "part", "parts"))
-    procedure = Procedure(job.sample(), job.spec)
-    job.save(**run_replicates(procedure, *settings, progress=job.progress))
+    settings = {key: job[key] for key in ("seed", "replicates", "thresholds", "part", "parts")}
+    job.save(**run_replicates(Procedure(job.sample(), job.spec), progress=job.progress, **settings))

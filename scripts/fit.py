@@ -21,5 +21,7 @@ def main(job: Job) -> None:
     else:
         developed = procedure.develop_one(np.ones(sample.n), (job["seed"], Purpose.FULL_FIT))
         pieces = [bundles.load(path) for path in job["replicates"]]
-        about = describe_final(procedure, developed, merged(pieces)["coefficients"] if pieces else None)
+        about = describe_final(
+            procedure, developed, merged(pieces)["coefficients"] if pieces else None
+        )
     job.save(lp=developed.lp, log=[record(developed)], selected=selected(developed), **about)

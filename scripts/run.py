@@ -12,7 +12,7 @@ def main() -> None:
     for library in ("OPENBLAS", "MKL", "NUMBA"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
     os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
-    # Collecting garbage during imports, and taking modules apart at exit, cost a fifth of a short job.
+    # Collecting garbage during imports, and tidying up at exit, take a fifth of a short job.
     gc.set_threshold(200_000)
 
     from heldout.pipeline.job import Job

@@ -55,7 +55,14 @@ def _carry_out(args: argparse.Namespace) -> str:
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     if arguments[:1] == ["run"]:
-        snakemake = [sys.executable, "-P", "-m", "snakemake", "--snakefile", str(ROOT / "Snakefile")]
+        snakemake = [
+            sys.executable,
+            "-P",
+            "-m",
+            "snakemake",
+            "--snakefile",
+            str(ROOT / "Snakefile"),
+        ]
         os.execv(sys.executable, [*snakemake, *arguments[1:]])
     try:
         print(_carry_out(_parser().parse_args(arguments)))

@@ -164,7 +164,9 @@ class _Parser:
 
     def function(self, function: str, depth: int) -> Node:
         if function not in _FUNCTIONS:
-            hint = suggestion(function, _FUNCTIONS) or f" Allowed: {', '.join(_FUNCTIONS)}."
+            hint = suggestion(function, _FUNCTIONS) or (
+                f" Use {', '.join(_FUNCTIONS)}; or backticks, if this is part of a column's name."
+            )
             raise UserError(f"the function '{function[:40]}' is not allowed.{hint}")
         arguments = [self.expression(0, depth + 1)]
         while self.take(","):

@@ -30,6 +30,8 @@ def replacing(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def replacing_folder(path: Path) -> Iterator[Path]:
+    for abandoned in path.parent.glob(f".{path.name}.*.part"):
+        remove(abandoned)
     with replacing(path) as draft:
         draft.mkdir()
         yield draft

@@ -72,7 +72,8 @@ class ModelSpec:
 
     @classmethod
     def from_dict(cls, fields: Config) -> Self:
-        return cls(**fields | {"candidates": [cls.from_dict(c) for c in fields["candidates"]]})
+        typed: Config = {"candidates": [cls.from_dict(other) for other in fields["candidates"]]}
+        return cls(**fields | typed)
 
     @property
     def existing(self) -> bool:
@@ -114,7 +115,7 @@ class Cleaning:
 
     @classmethod
     def from_dict(cls, fields: Config) -> Self:
-        typed = {
+        typed: Config = {
             "source": Source(**fields["source"]),
             "reading": Reading.from_config(fields["reading"]),
             "models": [ModelSpec.from_dict(model) for model in fields["models"]],

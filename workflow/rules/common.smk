@@ -28,6 +28,7 @@ if not workflow.configfiles and "models" not in config:
     if not Path(config["data"]["path"]).exists() and (ROOT / config["data"]["path"]).exists():
         config["data"]["path"] = str(ROOT / config["data"]["path"])
 
+
 # A cluster job has its job file. It never looks at the config, which may have been edited since.
 plan = None
 if workflow.is_main_process:
@@ -105,7 +106,3 @@ def show_headline():
 def show_problems():
     for problem in plan.tasks.problems(since=STARTED - 60):
         print(f"\n{problem}\n", file=sys.stderr)
-
-
-def tidy_up():
-    print(f"Removed {plan.tasks.tidy()} old intermediate files.", file=sys.stderr)

@@ -44,8 +44,8 @@ rule assign:
         "results/{name}/work/assign/{key}.npz",
     log:
         "results/{name}/work/assign/{key}.log",
-    localrule: True
     priority: 4
+    localrule: True
     conda:
         ENVIRONMENT
     threads: 1

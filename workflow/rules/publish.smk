@@ -80,9 +80,14 @@ rule report:
 rule tidy:
     """Remove the intermediate files that this config no longer uses."""
     input:
-        published,
+        final_inputs_of("tidy"),
+        results=published,
     log:
         "results/tidy.log",
     localrule: True
-    run:
-        tidy_up()
+    conda:
+        ENVIRONMENT
+    params:
+        run=RUN,
+    shell:
+        COMMAND

@@ -101,7 +101,12 @@ def clean(
     gaps = {name: np.isnan(column.values) & flow.kept for name, column in described.items()}
     eligible = int(flow.kept.sum())
     missingness = [
-        {"variable": name, "n": eligible, "missing": (count := int(gap.sum())), "share": count / eligible}
+        {
+            "variable": name,
+            "n": eligible,
+            "missing": (count := int(gap.sum())),
+            "share": count / eligible,
+        }
         for name, gap in gaps.items()
     ]
     flow.remove(gaps[spec.outcome], "missing_outcome", spec.outcome)

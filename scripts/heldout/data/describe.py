@@ -39,7 +39,9 @@ def _summaries(values: Floats) -> dict[str, Floats]:
     return summary
 
 
-def _characteristics(sample: Sample, development: Sample, names: list[str], outcome: str) -> list[Row]:
+def _characteristics(
+    sample: Sample, development: Sample, names: list[str], outcome: str
+) -> list[Row]:
     features = [(outcome, "", sample.y)]
     for name in names:
         features += _features(name, sample.table[name], development.table[name])
@@ -52,7 +54,9 @@ def _characteristics(sample: Sample, development: Sample, names: list[str], outc
         for start in range(0, len(features), at_once):
             variables, levels, values = zip(*features[start : start + at_once], strict=True)
             summary = _summaries(np.array(values)[:, members])
-            rows += rows_of(group=[group] * len(levels), variable=variables, level=levels, **summary)
+            rows += rows_of(
+                group=[group] * len(levels), variable=variables, level=levels, **summary
+            )
     for row in rows:
         if row["level"] or (sample.binary and row["variable"] == outcome):
             count = round(row["mean"] * row["n"]) if row["n"] else 0
@@ -80,7 +84,9 @@ def _by_level(sample: Sample, name: str) -> list[Row]:
             variance = 1 / total + 1 / (n - total)
             margin = np.exp(_Z * np.sqrt(variance + variance[0]))
             # Woolf's interval needs independent rows and no empty cell.
-            margin[np.isinf(margin) | (np.arange(len(n)) == 0) | (sample.patient is not None)] = np.nan
+            margin[np.isinf(margin) | (np.arange(len(n)) == 0) | (sample.patient is not None)] = (
+                np.nan
+            )
             ratio = odds / odds[0]
             columns = {"events": total.astype(int), "non_events": n - total.astype(int)}
             columns |= {"risk": total / n, "odds": odds, "odds_ratio": ratio}

@@ -153,12 +153,15 @@ def _numbers(name: str, column: Column) -> Floats:
 
 
 def compared_level(node: Node, table: Columns) -> tuple[str, int | None] | None:
-    """If the node compares a categorical column with a level: the column and the level's position."""
+    """The column and the level's position, if the node compares a column with a level."""
     for subject, level in (node.args, node.args[::-1]):
         if subject.op != "name" or (column := table[subject.value]).levels is None:
             continue
         if level.op == "text":
             return subject.value, column.position(level.value)
-        if level.op == "number" and (found := column.position(number_text(level.value))) is not None:
+        if (
+            level.op == "number"
+            and (found := column.position(number_text(level.value))) is not None
+        ):
             return subject.value, found
     return None

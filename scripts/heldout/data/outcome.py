@@ -53,6 +53,12 @@ def define_outcome(name: str, column: Column, event: str | None) -> Outcome:
                 f"data.event is set, but the outcome '{name}' has {count:,} different values: "
                 f"{listing(map(column.text, column.present()[:9]))}. A binary outcome has two."
             )
+        values = set(column.present()[:4].tolist())
+        if count == 3 and {0, 1} < values and not values & {0.5, 2}:
+            raise UserError(
+                f"the outcome '{name}' has the values {listing(map(column.text, sorted(values)))}. "
+                "If it is binary, declare the odd one missing under data.columns."
+            )
         return Outcome(name, label=column.label)
     column = column.categorical()
     levels = column.levels or ()

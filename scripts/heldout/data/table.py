@@ -118,7 +118,7 @@ class Sample:
         """Digests of the content, so that work is reused for as long as its own data stand."""
 
         def digest(values: Any, *more: object) -> str:
-            content = hashlib.sha256(np.ascontiguousarray(values))
+            content = hashlib.sha256(np.ascontiguousarray(values).data)
             content.update(repr(more).encode())
             return content.hexdigest()[:20]
 

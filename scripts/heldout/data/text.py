@@ -72,7 +72,9 @@ def read_text(path: Path, decimal: str | None) -> RawTable:
     start = sum(len(line.encode()) for line in lines[: ends[position]])
     columns, numbers = _cells(memoryview(content)[start:], delimiter, len(header), ends[position])
     shown = decimal_mark(cell for row in body for cell in row[:300])
-    return assemble(header, columns, numbers, decimal or shown or ("." if delimiter != ";" else None))
+    return assemble(
+        header, columns, numbers, decimal or shown or ("." if delimiter != ";" else None)
+    )
 
 
 def _without_leading_spaces(content: bytes, delimiter: str) -> bytes:

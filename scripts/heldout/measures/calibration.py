@@ -1,5 +1,6 @@
 """What a calibration plot shows: groups, a smooth curve with a band, and the spread of risks."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -53,7 +54,9 @@ def _t_interval(y: Floats, effective: float) -> tuple[float, float]:
 
 def curve_points(ranked: Ranked) -> Floats:
     """Even steps over the middle 99% of the predictions."""
-    return np.unique(np.linspace(*np.quantile(ranked.prediction, [0.005, 0.995]), _CURVE_POINTS))
+    trimmed = min(math.ceil(0.005 * ranked.n), (ranked.n - 1) // 2)
+    low, high = ranked.prediction[[trimmed, -1 - trimmed]]
+    return np.unique(np.linspace(low, high, _CURVE_POINTS))
 
 
 def curve(ranked: Ranked, patient: Ints | None) -> list[Row]:

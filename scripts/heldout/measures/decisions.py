@@ -44,7 +44,7 @@ def at_threshold(ranked: Ranked, patient: Ints | None, threshold: float) -> Row:
     """Net benefit and the four rates, each with an interval."""
     treated = np.arange(ranked.n) >= _first_treated(ranked, np.array(threshold))
     event = ranked.y == 1
-    gains = treated * np.where(event, 1, -threshold / (1 - threshold))
+    gains = np.where(event, 1, -threshold / (1 - threshold)) * treated
     estimate, margin = gains.mean(), Z * np.sqrt(variance(of_mean(gains), patient))
     # With a handful treated, or none, a normal interval would be far too narrow.
     if treated.sum() < 10:

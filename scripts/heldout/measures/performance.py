@@ -16,7 +16,9 @@ _RANGES = {"auc": (0, 1), "auc_fold_mean": (0, 1), "brier": (0, 1), "log_loss": 
 _RANGES |= {"mae": (0, np.inf)}
 
 
-def measures(ranked: Ranked, weights: Floats, fits: Recalibration | None = None) -> dict[str, float]:
+def measures(
+    ranked: Ranked, weights: Floats, fits: Recalibration | None = None
+) -> dict[str, float]:
     """The measures that the bootstrap corrects. `weights` are in ranked order."""
     fits = fits or Recalibration(ranked, weights)
     n, error = weights.sum(), ranked.y - ranked.prediction
@@ -29,7 +31,10 @@ def measures(ranked: Ranked, weights: Floats, fits: Recalibration | None = None)
     area, deviance = auc(ranked, weights), fits.deviance()
     found = {"auc": area, "brier": squared}
     found["scaled_brier"] = 1 - squared / (mean * (1 - mean)) if 0 < mean < 1 else np.nan
-    found |= {"log_loss": deviance / (2 * n), "oe_ratio": mean / (mean - weights @ error / n or np.nan)}
+    found |= {
+        "log_loss": deviance / (2 * n),
+        "oe_ratio": mean / (mean - weights @ error / n or np.nan),
+    }
     found |= line | {"emax_logistic": fits.largest_gap(), "dxy": 2 * area - 1}
 
     # Harrell's indices, as rms::val.prob has them.
@@ -50,7 +55,10 @@ def influences(ranked: Ranked) -> dict[str, Floats]:
     explained = of_mean(squared.mean() / spread.mean() * spread - squared) / spread.mean()
     if ranked.binary:
         found = {"auc": delong_influence(ranked), "brier": of_mean(squared)}
-        found |= {"scaled_brier": explained, "log_loss": of_mean(row_deviance(ranked.lp, ranked.y, True) / 2)}
+        found |= {
+            "scaled_brier": explained,
+            "log_loss": of_mean(row_deviance(ranked.lp, ranked.y, True) / 2),
+        }
         observed, expected = ranked.y.mean(), ranked.prediction.mean() or np.nan
         found["oe_ratio"] = of_mean(ranked.y - observed / expected * ranked.prediction) / expected
     else:

@@ -42,7 +42,9 @@ class Ranked:
         lps, counts, event_weights = [], [], weights * self.y
         for own in (weights - event_weights, event_weights):
             first = own * offset
-            count, total, square = (np.add.reduceat(v, starts) for v in (own, first, first * offset))
+            count, total, square = (
+                np.add.reduceat(v, starts) for v in (own, first, first * offset)
+            )
             used = count > 0
             mean = total[used] / count[used]
             sd = np.sqrt(np.maximum(square[used] / count[used] - mean**2, 0))

@@ -47,7 +47,9 @@ def _checked_existing(spec: ModelSpec, main: Cleaned) -> Model:
         if theirs.binary != sample.binary:
             raise UserError("one of the model file and data.outcome is binary, and one is not.")
         if sample.binary and theirs.event == main.outcome.non_event:
-            raise UserError(f"it predicts '{theirs.event}', but the event is '{main.outcome.event}'.")
+            raise UserError(
+                f"it predicts '{theirs.event}', but the event is '{main.outcome.event}'."
+            )
     return existing_model(spec, sample.binary)
 
 
@@ -105,7 +107,9 @@ def _check_design(procedure: Procedure, factors: list[Node]) -> None:
     if learnt := [factor for factor in factors if is_learnt(factor)]:
         _, _, design, x = procedure.prepare(np.ones(sample.n))
         if not (finite := np.isfinite(x).all(axis=1)).all():
-            raise UserError(f"'{design.names[np.argmin(finite)]}' has no finite value in some rows.")
+            raise UserError(
+                f"'{design.names[np.argmin(finite)]}' has no finite value in some rows."
+            )
         for factor in (factor for factor in learnt if factor.op in BASES):
             needed = basis_size(factor) if factor.op == "poly" else min(2, basis_size(factor))
             if not any(f"{show(factor)}[{needed}]" in name for name in design.names):

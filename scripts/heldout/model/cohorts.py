@@ -2,23 +2,15 @@
 
 from dataclasses import replace
 
-import numpy as np
-
-from heldout import limits
-from heldout.data.clean import Cleaned, Needs, candidate_columns, clean, values_at
-from heldout.data.evaluate import check_levels, evaluate
+from heldout.data.clean import Cleaned, Needs, candidate_columns, clean
 from heldout.data.formats import read_file
-from heldout.data.table import Column, Table
 from heldout.data.variables import Variables
-from heldout.errors import UserError, concerning, listing
-from heldout.expression import Node, names_in, parse, parse_rule, show
-from heldout.formula import BASES, SCALINGS, basis_size, is_learnt, terms_of
-from heldout.model.design import Design, count_columns, is_categorical
+from heldout.errors import UserError, concerning
+from heldout.expression import names_in, parse, parse_rule
+from heldout.formula import terms_of
 from heldout.model.checks import check_model
 from heldout.model.existing import existing_model
-from heldout.model.fitted import Model
 from heldout.model.portable import ModelFile
-from heldout.model.procedure import Procedure
 from heldout.spec import MAIN, Cleaning, ModelSpec, Reading, Source
 
 
@@ -89,7 +81,8 @@ def _needs(variables: Variables, spec: Cleaning) -> Needs:
         with concerning(f"data.derive.{name}"):
             variables.require(sorted(variables.sources([name], leaves=True)), in_file=True)
     dot = candidate_columns(variables, spec)
-    predictors, complete = {}, {}
+    predictors: dict[str, None] = {}
+    complete: dict[str, None] = {}
     for model in spec.models:
         with concerning(f"models.{model.name}"):
             variables.require(names_in(parse(model.formula or "1")))

@@ -99,7 +99,9 @@ def learn_design(terms: list[Term], table: Table, weights: Floats) -> Design:
         arguments = tuple(map(settled, node.args))
         if node.op not in SCALINGS:
             return Node(node.op, arguments)
-        value, learnt[show(node)] = bases.scaling(node.op, arguments[0], training_values(arguments[0]))
+        value, learnt[show(node)] = bases.scaling(
+            node.op, arguments[0], training_values(arguments[0])
+        )
         return value
 
     def columns_of(factor: Node) -> _Named:

@@ -44,10 +44,7 @@ class Effects:
     ) -> None:
         self.model, self.table, self.binary, self.uncertainty = model, table, binary, uncertainty
         pairs = (
-            pair
-            for term in terms
-            if len(term) > 1
-            for pair in permutations(names_in(*term), 2)
+            pair for term in terms if len(term) > 1 for pair in permutations(names_in(*term), 2)
         )
         self.pairs = list(dict.fromkeys(pairs))[:_MOST_PAIRS]
         straight = ("name", "factor", *SCALINGS)
@@ -113,7 +110,8 @@ class Effects:
         plots += [pair for pair in self.pairs if pair[0] not in self.model.levels]
         rows = []
         for name, other in plots[:MOST_CURVES]:
-            grid = np.linspace(*np.quantile(self.table[name].values, [0.01, 0.99]), _POINTS)
+            low, high = np.quantile(self.table[name].values, [0.01, 0.99])
+            grid = np.linspace(low, high, _POINTS)
             for label, value in list(self._points(other))[:_MOST_LINES] if other else [("", 0.0)]:
                 columns = self._estimates(self._rows(_POINTS, {name: grid, other: value}))
                 columns = {k: expit(v) if self.binary else v for k, v in columns.items()}

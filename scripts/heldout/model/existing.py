@@ -19,7 +19,9 @@ def existing_model(spec: ModelSpec, binary: bool) -> Model:
     if spec.coefficients is not None:
         names = [term for term in spec.coefficients if term != "Intercept"]
         values = [spec.coefficients[term] for term in ["Intercept", *names]]
-        return Model(Design(names, list(map(published_term, names)), names), np.array(values, float))
+        return Model(
+            Design(names, list(map(published_term, names)), names), np.array(values, float)
+        )
     assert spec.predictions is not None
     value, label = name(spec.predictions), spec.predictions
     if binary:

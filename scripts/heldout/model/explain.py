@@ -7,16 +7,16 @@ import numpy as np
 from heldout.arrays import Floats, row_deviance
 from heldout.formula import span
 from heldout.model import inference
-from heldout.model.fitted import Model
-from heldout.model.portable import model_to_dict
-from heldout.spec import Config
 from heldout.model.diagnostics import path_tables, residual_table
 from heldout.model.effects import Effects, typical
+from heldout.model.fitted import Model
 from heldout.model.identify import refuse_redundancy, refuse_separation
 from heldout.model.inference import FirthInference, Uncertainty
+from heldout.model.portable import model_to_dict
 from heldout.model.procedure import Developed, Procedure
 from heldout.model.tuning import inner_folds, tune
 from heldout.solvers.standardise import standardise
+from heldout.spec import Config
 from heldout.streams import Purpose
 from heldout.tables import Row, Tables, extend, rows_of
 
@@ -24,11 +24,15 @@ _COLUMNS = ("estimate", "se", "statistic", "p_value", "lower", "upper")
 _ODDS = {"odds_ratio": "estimate", "odds_ratio_lower": "lower", "odds_ratio_upper": "upper"}
 
 
-def coefficient_table(developed: Developed, binary: bool, rows: list[Row] | None = None) -> list[Row]:
+def coefficient_table(
+    developed: Developed, binary: bool, rows: list[Row] | None = None
+) -> list[Row]:
     model = developed.model
     table = []
     for name, row in zip(
-        ["Intercept", *model.design.names], rows or rows_of(estimate=model.coefficients), strict=True
+        ["Intercept", *model.design.names],
+        rows or rows_of(estimate=model.coefficients),
+        strict=True,
     ):
         with np.errstate(over="ignore"):
             odds = {k: np.exp(row.get(v, np.nan)) if binary else None for k, v in _ODDS.items()}
@@ -123,8 +127,10 @@ class Explanation:
         deviance = row_deviance(self.developed.lp[data.rows], y, binary).sum()
         null = n * data.null_deviance * data.y_sd**2
         with np.errstate(divide="ignore"):
-            log_likelihood = -(deviance if binary else n * np.log(2 * np.pi * np.e * deviance / n)) / 2
-        found = {"n": n, "events": int(y.sum())} if binary else {"n": n}
+            log_likelihood = (
+                -(deviance if binary else n * np.log(2 * np.pi * np.e * deviance / n)) / 2
+            )
+        found: Row = {"n": n, "events": int(y.sum())} if binary else {"n": n}
         found |= {"log_likelihood": log_likelihood, "deviance": deviance, "null_deviance": null}
         found["mcfadden_r2" if binary else "r2"] = 1 - deviance / null
         if "lambda" in notes:
@@ -186,5 +192,7 @@ def describe_final(procedure: Procedure, developed: Developed, replicates: Float
             about["spans"] = {spec.name: span(procedure.terms)}
     extend(tables, summary, model=spec.name, fit="full")
     winner = [{"winner": developed.notes["winner"]}] if spec.candidates else []
-    extend(tables, {"typical": typical_patient(model, procedure), "chosen": winner}, model=spec.name)
+    extend(
+        tables, {"typical": typical_patient(model, procedure), "chosen": winner}, model=spec.name
+    )
     return about

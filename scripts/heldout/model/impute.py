@@ -6,6 +6,7 @@ kept within its training range, and a categorical predictor takes its most proba
 """
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,8 @@ _LARGEST_GRAM = 500
 
 # A variable, and the level (or the value, for factor(x)) whose indicator this is, if any.
 Feature = tuple[str, str | float | None]
+
+_NO_LEVELS: list[Any] = [None]
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ def learn_imputation(
 ) -> Imputation:
     """An equation for each of `targets`. `factors` are numbers that the model treats as levels."""
     levels = {name: _levels(table[name], name in factors) for name in names}
-    features: list[Feature] = [(n, level) for n in names for level in levels[n] or [None]]
+    features: list[Feature] = [(n, level) for n in names for level in levels[n] or _NO_LEVELS]
     rows = np.flatnonzero(weights)
     weights = weights[rows]
     z = np.array([np.ones(len(rows)), *(_feature(table, feature, rows) for feature in features)])
@@ -71,7 +74,9 @@ def learn_imputation(
     products = gram(z, weights) if len(z) <= _LARGEST_GRAM else None
     owner = np.array(["", *(name for name, _ in features)])
     # The intercept and a variable's first level are never chosen: the other levels say as much.
-    can_help = np.array([False, *(level is None or level != (levels[n] or [])[0] for n, level in features)])
+    can_help = np.array(
+        [False, *(level is None or level != (levels[n] or [])[0] for n, level in features)]
+    )
 
     imputation = {}
     for name in targets:
@@ -111,11 +116,13 @@ def impute(imputation: Imputation, table: Table) -> Table:
         scores += np.array(equation.intercepts)[:, None]
         values = column.values.copy()
         if equation.levels is None:
-            values[rows] = np.clip(scores[0], *equation.limits)
+            values[rows] = scores[0].clip(min(equation.limits), max(equation.limits))
         elif column.levels is None:
             values[rows] = np.array(equation.levels)[scores.argmax(axis=0)]
         else:
-            absent = [str(level) for level in equation.levels if column.position(str(level)) is None]
+            absent = [
+                str(level) for level in equation.levels if column.position(str(level)) is None
+            ]
             codes = None if absent else column.codes
             column = replace(column, levels=(*column.levels, *absent), codes=codes)
             positions = np.array([column.position(str(level)) for level in equation.levels])

@@ -35,7 +35,9 @@ class Uncertainty:
         return se, estimates - critical * se, estimates + critical * se
 
     def p_value(self, chi2: Any, df: int) -> Any:
-        return special.chdtrc(df, chi2) if self.df is None else special.fdtrc(df, self.df, chi2 / df)
+        return (
+            special.chdtrc(df, chi2) if self.df is None else special.fdtrc(df, self.df, chi2 / df)
+        )
 
 
 def _on_original_scale(data: Standardised, covariance: Floats) -> Floats:
@@ -84,7 +86,7 @@ class FirthInference:
         self.profiles = patient is None and len(data.y) * len(data.z) ** 3 <= _PROFILE_BUDGET
 
     def chi2(self, columns: Any, value: float = 0.0) -> float:
-        """Twice the fall in penalised log likelihood when these coefficients are held at a value."""
+        """Twice the fall in penalised log likelihood with these coefficients held at a value."""
         data, start = self.data, self.fit.beta.copy()
         start[columns] = value
         free = ~np.isin(np.arange(len(start)), columns)
@@ -102,7 +104,9 @@ class FirthInference:
         while excess(far) < 0:
             near, far = far, 2 * far
         distance = brentq(excess, near, far, xtol=1e-7)
-        return (self.fit.beta[column] + side * distance * self.se[column]) / self.data.sd[column - 1]
+        return (self.fit.beta[column] + side * distance * self.se[column]) / self.data.sd[
+            column - 1
+        ]
 
     def refine(self, rows: list[Row]) -> None:
         """Replace the slopes' Wald limits and p-values."""
@@ -163,7 +167,9 @@ def term_tests(
             test, sum_sq = "f", chi2 * deviance * data.y_sd**2 / (len(data.y) - len(beta))
         elif uncertainty.method == "model":
             # Start where the quadratic approximation has its minimum without the term.
-            shift = inverse[:, columns] @ np.linalg.solve(inverse[columns][:, columns], beta[columns])
+            shift = inverse[:, columns] @ np.linalg.solve(
+                inverse[columns][:, columns], beta[columns]
+            )
             start = np.where(dropped, 0, beta - shift)
             reduced = newton(data.z, data.y, data.weights, True, start, ~dropped, curvature, 1e-6)
             if reduced is not None:

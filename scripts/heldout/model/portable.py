@@ -76,6 +76,8 @@ class ModelFile:
             )
         try:
             outcome, reading = Outcome(**stored["outcome"]), Reading.from_config(stored["reading"])
-            return cls(stored["name"], outcome, reading, model_from_dict(stored), stored["uncertainty"])
+            return cls(
+                stored["name"], outcome, reading, model_from_dict(stored), stored["uncertainty"]
+            )
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise UserError(f"the model file is damaged ({error!r}).") from None

@@ -58,7 +58,9 @@ class Procedure:
         factors = [factor for term in self.terms for factor in term]
         self.inputs = names_in(*factors)
         self.as_factor = set(names_in(*(factor for factor in factors if factor.op == "factor")))
-        self.incomplete = [name for name in self.inputs if np.isnan(sample.table[name].values).any()]
+        self.incomplete = [
+            name for name in self.inputs if np.isnan(sample.table[name].values).any()
+        ]
         every = spec.impute and final and len(self.inputs) <= _IMPUTE_EVERY_INPUT
         self.imputed = self.inputs if every else self.incomplete
         self.design_is_fixed = not self.incomplete and not any(map(is_learnt, factors))
@@ -142,7 +144,9 @@ class Procedure:
         lps = coefficients[:, 1:] @ x
         lps += coefficients[:, :1]
         return [
-            Developed(Model(design, beta, {}, self.levels), lp, w, self._anchor.notes) if ok else None
+            Developed(Model(design, beta, {}, self.levels), lp, w, self._anchor.notes)
+            if ok
+            else None
             for beta, lp, w, ok in zip(coefficients, lps, weights, converged, strict=True)
         ]
 

@@ -13,8 +13,8 @@ from heldout import __version__
 from heldout.files import write_if_changed
 from heldout.paths import LIBRARY, SCRIPTS
 
-_LIBRARIES = ("numpy", "scipy", "numba", "statsmodels", "pandas", "pyarrow", "pyreadstat")
-_LIBRARIES += ("python-calamine", "rdata", "beautifulsoup4", "matplotlib", "seaborn", "snakemake")
+_LIBRARIES = ["numpy", "scipy", "numba", "statsmodels", "pandas", "pyarrow", "pyreadstat"]
+_LIBRARIES += ["python-calamine", "rdata", "beautifulsoup4", "matplotlib", "seaborn", "snakemake"]
 _REMEMBER_FROM_BYTES = 50_000_000
 _REPORTING = ("tables", "export", "report")
 
@@ -51,7 +51,9 @@ def source_digest(stage: str) -> str:
 
 @cache
 def _library_digest(with_report: bool) -> str:
-    files = sorted(p for p in LIBRARY.rglob("*") if p.suffix in (".py", ".html", ".css", ".js", ".yaml"))
+    files = sorted(
+        p for p in LIBRARY.rglob("*") if p.suffix in (".py", ".html", ".css", ".js", ".yaml")
+    )
     skipped = {"bundle"} if with_report else {"bundle", "report"}
     return digest([file_sha256(p) for p in files if p.relative_to(LIBRARY).parts[0] not in skipped])
 

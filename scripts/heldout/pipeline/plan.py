@@ -1,20 +1,17 @@
 """Turn an analysis into jobs. Cleaning comes first; what it finds decides the rest."""
 
 import json
-import math
 from dataclasses import asdict
 from functools import cached_property
-from itertools import product
 from pathlib import Path
-from typing import Any
 
 from heldout.files import write_if_changed
 from heldout.paths import SCRIPTS
 from heldout.pipeline.digests import digest, remembered_sha256, source_digest, versions
-from heldout.pipeline.tasks import Output, Tasks, job_file
+from heldout.pipeline.tasks import Tasks, job_file
 from heldout.pipeline.validation import Validation
-from heldout.pipeline.workload import Workload, job_count, seconds_a_fit
-from heldout.spec import BOOTSTRAP_BLOCK, MAIN, Analysis, Config, ModelSpec
+from heldout.pipeline.workload import Workload
+from heldout.spec import Analysis
 
 
 class Plan:
@@ -43,10 +40,14 @@ class Plan:
 
     @cached_property
     def final(self) -> dict[str, str]:
-        """The job files of `tables`, `export` and `report`. Only once cleaning has run."""
+        """The job files of `tables`, `export`, `report` and `tidy`. Only once cleaning has run."""
         summary = json.loads(Path(self.clean, "summary.json").read_text(encoding="utf-8"))
         results = Validation(self.analysis, self.tasks, summary)
-        common = {"results": str(self.results), "provenance": self.provenance, "data": self.clean_key}
+        common = {
+            "results": str(self.results),
+            "provenance": self.provenance,
+            "data": self.clean_key,
+        }
         parts, load = results.parts(), Workload(results.rows * 10 * self.config["repeats"])
         fits = {spec.name: results.fit(spec) for spec in self.analysis.models}
         sets = [s for spec in self.analysis.models for s in results.sets(spec)]
@@ -55,4 +56,5 @@ class Plan:
             "export": self.tasks.add("export", load, parts=parts, sets=sets, **common),
             "report": self.tasks.add("report", load, fits=fits, **common),
         }
+        outputs["tidy"] = self.tasks.add("tidy", Workload(0), keep=sorted(self.tasks.keys))
         return {stage: job_file(output) for stage, output in outputs.items()}

@@ -21,7 +21,9 @@ from heldout.tables import write_csv
 
 def score_file(model_path: Path, source: Source, output: Path) -> tuple[int, int]:
     """Write the file's columns and the predictions. Returns the rows, and those not scored."""
-    if output.exists() and any(output.samefile(p) for p in (model_path, source.path) if Path(p).exists()):
+    if output.exists() and any(
+        output.samefile(p) for p in (model_path, source.path) if Path(p).exists()
+    ):
         raise UserError(f"--output would overwrite '{output}', which is an input.")
     content = read_model_file(model_path)
     with concerning(str(model_path)):

@@ -27,7 +27,9 @@ _LISTED = 60
 
 def write_starter(source: Source, outcome: str, event: str | None, output: Path | None) -> str:
     """Returns what to tell the user."""
-    name = re.sub(r"[\W_]+", "_", Path(source.path).name.split(".")[0])[:60].strip("_") or "analysis"
+    name = (
+        re.sub(r"[\W_]+", "_", Path(source.path).name.split(".")[0])[:60].strip("_") or "analysis"
+    )
     output = output or Path(f"{name}.yaml")
     if output.exists():
         raise UserError(f"'{output}' exists, and is never overwritten. Name another with --output.")
@@ -41,7 +43,7 @@ def write_starter(source: Source, outcome: str, event: str | None, output: Path 
         f"# Run with: heldout run --cores all --configfile {_comment(str(output))}",
         f"name: {_quoted(name)}",
         "",
-        *_data_lines(source, outcome, event, remark, profiles, impute=np.mean(gaps) > 0.05),
+        *_data_lines(source, outcome, event, remark, profiles, impute=float(np.mean(gaps)) > 0.05),
         "",
         "models:",
         "  main:",
@@ -55,8 +57,16 @@ def write_starter(source: Source, outcome: str, event: str | None, output: Path 
     with output.open("x", encoding="utf-8") as file:
         file.write("\n".join(lines) + "\n")
     flagged = [f"  {p.name}: left out, as {p.unfit}" for p in profiles if p.unfit]
-    flagged += [f"  {p.name}: is {' or '.join(p.suspects)} a code for missing?" for p in profiles if p.suspects]
-    told = [f"Wrote {output}, with {len(predictors):,} predictors of {outcome}.", remark, *flagged[:20]]
+    flagged += [
+        f"  {p.name}: is {' or '.join(p.suspects)} a code for missing?"
+        for p in profiles
+        if p.suspects
+    ]
+    told = [
+        f"Wrote {output}, with {len(predictors):,} predictors of {outcome}.",
+        remark,
+        *flagged[:20],
+    ]
     return "\n".join([*filter(None, told), f"Read it, then: {lines[0].partition(': ')[2]}"])
 
 
@@ -81,12 +91,20 @@ def _event(name: str, column: Column, given: str | None) -> tuple[str | None, st
 
 
 def _formula(profiles: list[Profile]) -> str:
-    kept, dropped = ([show(column_name(p.name)) for p in profiles if bool(p.unfit) == out] for out in (False, True))
+    kept, dropped = (
+        [show(column_name(p.name)) for p in profiles if bool(p.unfit) == out]
+        for out in (False, True)
+    )
     return " - ".join([".", *dropped]) if len(kept) > _LISTED else " + ".join(kept) or "1"
 
 
 def _data_lines(
-    source: Source, outcome: str, event: str | None, remark: str, profiles: list[Profile], impute: bool
+    source: Source,
+    outcome: str,
+    event: str | None,
+    remark: str,
+    profiles: list[Profile],
+    impute: bool,
 ) -> list[str]:
     given = {key: value for key, value in vars(source).items() if value} | {"outcome": outcome}
     lines = ["data:", *(f"  {key}: {_quoted(value)}" for key, value in given.items())]
@@ -97,10 +115,15 @@ def _data_lines(
     lines.append(f"  missing: {'impute # or drop' if impute else 'drop # or impute'}")
     lines += ["  # exclude: [age < 18]", "  # derive: {bmi: weight / height^2}", "  columns:"]
     for p in profiles:
-        lines.append(f"    # {_comment(f'{p.name}: {p.description}')}" + f". LEFT OUT: {p.unfit}" * bool(p.unfit))
+        lines.append(
+            f"    # {_comment(f'{p.name}: {p.description}')}"
+            + f". LEFT OUT: {p.unfit}" * bool(p.unfit)
+        )
         if p.suspects:
             codes = ", ".join(p.suspects)
-            lines.append(f"    #   SUSPICIOUS: if {codes} means missing, take the # off the next line")
+            lines.append(
+                f"    #   SUSPICIOUS: if {codes} means missing, take the # off the next line"
+            )
             lines.append(f"    # {_quoted(p.name)}: {{missing: [{codes}]}}")
     return lines
 
@@ -110,7 +133,9 @@ def _design_lines(sample: Sample, spec: ModelSpec) -> list[str]:
     size = count_columns(procedure.terms, sample.table)
     information = min(sample.y.sum(), (1 - sample.y).sum()) if sample.binary else sample.n / 2
     if size > min(information / 2, 500):
-        lines.append(f"    penalty: ridge # there are {size:,} parameters; lasso would select among them")
+        lines.append(
+            f"    penalty: ridge # there are {size:,} parameters; lasso would select among them"
+        )
     elif any(len(levels) < 2 for levels in procedure.levels.values()) or any(
         procedure.develop_one(np.ones(sample.n), ()).notes.values()
     ):
@@ -123,6 +148,8 @@ def _design_lines(sample: Sample, spec: ModelSpec) -> list[str]:
         "",
         "seed: 1",
         f"folds: {folds}",
-        "bootstrap: 0 # it corrects too little with more predictors than rows" if wide else "bootstrap: 500",
+        "bootstrap: 0 # it corrects too little with more predictors than rows"
+        if wide
+        else "bootstrap: 500",
         *(["# thresholds: [0.1, 0.2] # risks at which someone would act"] * sample.binary),
     ]

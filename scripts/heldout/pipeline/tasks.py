@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from heldout.files import remove, write_if_changed
+from heldout.files import write_if_changed
 from heldout.pipeline.digests import digest, source_digest, versions
 from heldout.pipeline.workload import Workload
 
@@ -45,7 +45,8 @@ class Tasks:
         output = Output(path if stage == "clean" else path.with_suffix(".npz"))
         if key not in self.keys:
             self.keys.add(key)
-            job = {"stage": stage, "source": source, "output": output, "cleaned": self.cleaned}
+            job: dict[str, Any] = {"stage": stage, "source": source, "output": output}
+            job["cleaned"] = self.cleaned
             job |= {"mem_mb": workload.mem_mb, "runtime": workload.runtime, "settings": settings}
             job["needs"] = list(dict.fromkeys(_outputs_in(settings)))
             write_if_changed(path.with_suffix(".json"), json.dumps(job))
@@ -56,13 +57,6 @@ class Tasks:
         logs = (p for p in self.work.glob("*/*.log") if p.stem in self.keys)
         texts = (p.read_text(encoding="utf-8") for p in logs if p.stat().st_mtime >= since)
         return sorted({text.strip() for text in texts if text.startswith(PROBLEM)})
-
-    def tidy(self) -> int:
-        """Remove every intermediate file that these tasks don't use. Returns how many."""
-        stale = [p for p in self.work.glob("*/*") if p.name.split(".")[0] not in self.keys]
-        for path in stale:
-            remove(path)
-        return len(stale)
 
 
 def job_file(output: str) -> str:

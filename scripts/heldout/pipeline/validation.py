@@ -34,7 +34,9 @@ class Validation:
         if (spec.name, cohort) not in self._data:
             columns = [*self.summary["inputs"][spec.name], *spec.outliers]
             self._data[spec.name, cohort] = self.content(columns, cohort)
-        load = Workload(self.summary["cohorts"][cohort]["n"] * (self.sizes[spec.name] + 10), seconds)
+        load = Workload(
+            self.summary["cohorts"][cohort]["n"] * (self.sizes[spec.name] + 10), seconds
+        )
         data = self._data[spec.name, cohort]
         return self.tasks.add(stage, load, model=asdict(spec), data=data, **settings)
 
@@ -115,13 +117,17 @@ class Validation:
     def sets(self, spec: ModelSpec) -> list[Config]:
         if spec.name not in self._sets:
             sets = [] if spec.existing else [_set(spec, "apparent") | {"fit": self.fit(spec)}]
-            for design in [] if spec.existing else self.designs():
+            for design in self.designs():
+                if spec.existing and design[0] != "centre":
+                    continue
                 found = self.held_out(spec, *design)
                 if design[0] == "split":
                     sets.append(found | {"key": found["key"] | {"design": "development"}})
                 sets.append(found)
             for cohort in [MAIN] * spec.existing + list(self.config["external"]):
-                sets.append(_set(spec, "external", cohort) | {"external": self.external(spec, cohort)})
+                sets.append(
+                    _set(spec, "external", cohort) | {"external": self.external(spec, cohort)}
+                )
             self._sets[spec.name] = sets
         return self._sets[spec.name]
 
@@ -134,7 +140,9 @@ class Validation:
         data = {name: self.content(inputs, name) for name in cohorts}
         load = Workload(rows * len(inputs))
         outcome = config["data"]["outcome"]
-        parts.append(self.tasks.add("describe", load, data=data, predictors=inputs, outcome=outcome))
+        parts.append(
+            self.tasks.add("describe", load, data=data, predictors=inputs, outcome=outcome)
+        )
 
         load = Workload(rows * (10 + 4 * config["repeats"]), rows * len(self.designs()) * 3e-6)
         grouping = [*config["subgroups"], *filter(None, [config["centre"]])]
@@ -142,7 +150,12 @@ class Validation:
         shared["data"] = {name: self.content(grouping, name) for name in cohorts}
         for spec in models:
             sets = self.sets(spec)
-            parts += [found[k] for found in sets for k in ("fit", "external") if k in found and found["lead"]]
+            parts += [
+                found[k]
+                for found in sets
+                for k in ("fit", "external")
+                if k in found and found["lead"]
+            ]
             parts.append(self.fit(spec))
             bootstraps = [
                 {"seed": seed, "pieces": pieces}
@@ -150,7 +163,9 @@ class Validation:
                 if (pieces := self.bootstrap(spec, seed))
             ]
             own = {"model": spec.name, "sets": sets, **shared}
-            parts.append(self.tasks.add("pool", load, bootstraps=bootstraps, centre=config["centre"], **own))
+            parts.append(
+                self.tasks.add("pool", load, bootstraps=bootstraps, centre=config["centre"], **own)
+            )
             drawn = {key: config[key] for key in ("calibration", "thresholds")}
             parts.append(self.tasks.add("calibrate", load, **drawn, **own))
             if (truth := config["data"].get("truth")) and not spec.existing:
@@ -164,7 +179,8 @@ class Validation:
 
     def compared(self) -> list[list[Config]]:
         """The models that each design scores on the same rows. An existing one joins them all."""
-        models, groups = self.analysis.models, {}
+        models = self.analysis.models
+        groups: dict[int | str, list[Config]] = {}
         if not all(spec.existing for spec in models):
             for i, design in enumerate(self.designs()):
                 groups[i] = [self.held_out(spec, *design) for spec in models]

@@ -26,7 +26,9 @@ class Workload:
         return 10 + math.ceil(5 * (self.seconds + self.cells * 1e-6) / 60)
 
 
-def seconds_a_fit(spec: ModelSpec, rows: int, sizes: dict[str, int], in_batch: bool = False) -> float:
+def seconds_a_fit(
+    spec: ModelSpec, rows: int, sizes: dict[str, int], in_batch: bool = False
+) -> float:
     """`sizes` has each model's number of parameters."""
     if spec.candidates:
         return 11 * sum(seconds_a_fit(other, rows, sizes, True) for other in spec.candidates)
@@ -37,7 +39,9 @@ def seconds_a_fit(spec: ModelSpec, rows: int, sizes: dict[str, int], in_batch: b
         return 0.005 + rows * size * 1e-7
     if in_batch and spec.penalty == "none":
         return 0.001 + rows * (1.5e-7 + size * 3e-9)
-    return (0.001 + rows * (3e-7 + size * 2e-8 + size**2 * 2e-10)) * (1 + 2 * (spec.penalty == "firth"))
+    return (0.001 + rows * (3e-7 + size * 2e-8 + size**2 * 2e-10)) * (
+        1 + 2 * (spec.penalty == "firth")
+    )
 
 
 def job_count(seconds: float, pieces: int, chosen: int | None) -> int:

@@ -13,7 +13,10 @@ def answer(results: Results) -> list[tuple[str, str]]:
     model = results.best
     key = results.honest(model)
     lines = [("Model", _which(results, model)), ("Patients", _whom(results))]
-    lines += [("In new patients", _how_well(results, key)), ("Calibration", _calibrated(results, key))]
+    lines += [
+        ("In new patients", _how_well(results, key)),
+        ("Calibration", _calibrated(results, key)),
+    ]
     for cohort in results.config["external"]:
         theirs = key_of(model, "external", cohort)
         main = results.headline_measure(theirs)
@@ -27,7 +30,8 @@ def kind_of(results: Results, model: str) -> str:
     if spec.existing:
         return "an existing model, validated as given"
     if spec.candidates:
-        return f"the best of {words.series([c.name for c in spec.candidates])} in inner cross-validation"
+        names = words.series([candidate.name for candidate in spec.candidates])
+        return f"the best of {names} in inner cross-validation"
     penalty = {"none": "", "firth": " with Firth's penalty"}.get(
         spec.penalty, f" with the {spec.penalty.replace('_', ' ')} penalty"
     )
@@ -51,13 +55,15 @@ def sample_words(results: Results, size: Row) -> str:
     if "patients" in size:
         text = f"{words.count(size['n'])} rows from {words.count(size['patients'])} patients"
     if results.binary:
-        text += f", with {words.count(size['events'])} events ({words.percent(size['events'] / size['n'])})"
+        rate = words.percent(size["events"] / size["n"])
+        text += f", with {words.count(size['events'])} events ({rate})"
     return text
 
 
 def _whom(results: Results) -> str:
     file = Path(results.config["data"]["path"]).name
-    return f"{sample_words(results, results.size())}, in {file}. The figures hold for patients like them."
+    patients = sample_words(results, results.size())
+    return f"{patients}, in {file}. The figures hold for patients like them."
 
 
 def _how_well(results: Results, key: Row) -> str:
@@ -89,7 +95,9 @@ def _how_well(results: Results, key: Row) -> str:
 def _calibrated(results: Results, key: Row) -> str:
     slope, ratio = (results.measure(key, m) for m in ("calibration_slope", "oe_ratio"))
     if not known(slope["estimate"]):
-        return "The calibration slope is undefined: predictions are all equal, or separate perfectly."
+        return (
+            "The calibration slope is undefined: predictions are all equal, or separate perfectly."
+        )
     faults = []
     if not LOW <= slope["estimate"] <= HIGH:
         faults.append("too extreme" if slope["estimate"] < LOW else "too close to the average")
@@ -101,7 +109,11 @@ def _calibrated(results: Results, key: Row) -> str:
     if not faults and curve_departs(results, key):
         faults.append("off in parts of their range")
     verdict = f"Predictions are {words.series(faults)}" if faults else "No clear miscalibration"
-    level = f"observed : expected {words.estimate(ratio)}" if ratio else f"mean error {words.estimate(shift)}"
+    level = (
+        f"observed : expected {words.estimate(ratio)}"
+        if ratio
+        else f"mean error {words.estimate(shift)}"
+    )
     return f"{verdict}: slope {words.estimate(slope)}, where 1 is ideal; {level}."
 
 
@@ -115,7 +127,9 @@ def overview(results: Results) -> Grid:
             [
                 model + " (existing)" * results.specs[model].existing,
                 words.estimate(main) + " *" * (main["metric"] == "auc_fold_mean"),
-                words.number(results.value(key_of(model, "apparent"), first), 3, 3 if results.binary else 99),
+                words.number(
+                    results.value(key_of(model, "apparent"), first), 3, 3 if results.binary else 99
+                ),
                 *(words.estimate(results.measure(key, m)) for m in (second, "calibration_slope")),
             ]
         )

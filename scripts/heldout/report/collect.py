@@ -15,7 +15,7 @@ _DEFAULT_SHARE = 0.15
 
 def collect(cleaned: Bundle, parts: Iterable[Bundle], analysis: Analysis) -> Tables:
     tables: Tables = {}
-    spans = {}
+    spans: dict[str, Config] = {}
     for part in (cleaned, *parts):
         extend(tables, part["tables"])
         spans |= part.get("spans", {})
@@ -34,7 +34,9 @@ def collect(cleaned: Bundle, parts: Iterable[Bundle], analysis: Analysis) -> Tab
 def _nested_tests(spans: dict[str, Config], fit: list[Row]) -> list[Row]:
     """F or likelihood-ratio tests between maximum likelihood fits, one of which holds the other."""
     rows = []
-    stats = {m: {r["statistic"]: r["value"] for r in where(fit, model=m, fit="full")} for m in spans}
+    stats = {
+        m: {r["statistic"]: r["value"] for r in where(fit, model=m, fit="full")} for m in spans
+    }
     for pair in combinations(spans, 2):
         small, large = sorted(pair, key=lambda model: stats[model]["df"])
         df = stats[large]["df"] - stats[small]["df"]

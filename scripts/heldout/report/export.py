@@ -22,7 +22,9 @@ def write_models(folder: Path, cleaned: Bundle, parts: list[Bundle]) -> None:
     performance = [row for part in parts for row in part["tables"].get("performance", [])]
     for part in parts:
         for name, stored in part.get("models", {}).items():
-            file = ModelFile(name, outcome, reading, model_from_dict(stored), part.get("uncertainty"))
+            file = ModelFile(
+                name, outcome, reading, model_from_dict(stored), part.get("uncertainty")
+            )
             if not outcome.binary and file.uncertainty is None:
                 # With no covariance to go by, the held-out error says how far off a prediction is.
                 errors = (r for r in performance if r["design"] in ("cv", "external"))
@@ -44,7 +46,7 @@ def write_predictions(folder: Path, sets: Iterable[Predictions]) -> None:
         name = [key["design"], key["cohort"]]
         name += [f"{k}{key[k]}" for k in ("seed", "folds") if isinstance(key[k], int)]
         lp = scored.lp.ravel()
-        columns = {"row": np.tile(scored.sample.row[scored.rows], repeats)}
+        columns: dict[str, np.ndarray] = {"row": np.tile(scored.sample.row[scored.rows], repeats)}
         if scored.fold is not None:
             columns["repeat"] = np.repeat(np.arange(1, repeats + 1), len(scored.rows))
             columns["fold"] = scored.fold.ravel()

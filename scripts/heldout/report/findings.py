@@ -91,7 +91,7 @@ def _no_skill(results: Results) -> Iterator[Finding]:
 
 
 def curve_departs(results: Results, key: Row) -> bool:
-    """Whether the calibration curve is off the diagonal by more than chance, and enough to matter."""
+    """Whether the curve is off the diagonal by more than chance, and by enough to matter."""
     key = key_of(key["model"], key["design"], key["cohort"])
     curve, size = results.leading("calibration_curve", **key), results.measure(key, "brier")
     off = sum(not row["lower"] <= row["predicted"] <= row["upper"] for row in curve)
@@ -128,23 +128,31 @@ def _sample(results: Results) -> Iterator[Finding]:
         lost = sum(row["removed"] for row in flow if row["step"].startswith("missing"))
         among = "" if cohort == MAIN else f" in {cohort_name(cohort)}"
         if (share := lost / (lost + size["n"])) > _LOSS:
-            can_impute = results.config["data"]["missing"] == "drop" and first(flow, step="missing_predictor")
+            can_impute = results.config["data"]["missing"] == "drop" and first(
+                flow, step="missing_predictor"
+            )
             yield Finding(
                 f"{words.count(lost)} rows ({words.percent(share)}){among} were dropped for "
                 "missing values, and those that remain may differ from them."
-                + (" `missing: impute` keeps rows that lack only predictors." if can_impute else ""),
+                + (
+                    " `missing: impute` keeps rows that lack only predictors." if can_impute else ""
+                ),
                 f"more than {_LOSS:.0%} of eligible rows",
             )
-        fewest, what = size.get("patients", size["n"]), "patients"
+        fewest, what = size.get("patients") or size["n"], "patients"
         if results.binary:
-            fewest, what = min((size["events"], "events"), (size["n"] - size["events"], "non-events"))
+            fewest, what = min(
+                (size["events"], "events"), (size["n"] - size["events"], "non-events")
+            )
         if fewest < _FEW:
             yield Finding(
                 f"With only {fewest} {what}{among}, performance is measured imprecisely, and the "
                 "intervals may be too narrow.",
                 f"fewer than {_FEW} {what}",
             )
-    short = [r for r in results.rows("sample_size", criterion="all") if r["needed"] > r["available"]]
+    short = [
+        r for r in results.rows("sample_size", criterion="all") if r["needed"] > r["available"]
+    ]
     if short:
         needs = words.series([f"{r['model']} ({words.count(r['needed'])})" for r in short], 4)
         yield Finding(
@@ -178,7 +186,8 @@ def _overfitting(results: Results) -> Iterator[Finding]:
         )
     if wide := [model for model in results.developed if results.bootstrap_doubtful(model)]:
         yield Finding(
-            f"The bootstrap corrects too little for {words.series(wide, 4)}. Trust cross-validation.",
+            f"The bootstrap corrects too little for {words.series(wide, 4)}. "
+            "Trust cross-validation.",
             "more than one parameter for every two events, or every four rows if continuous",
         )
 

@@ -9,8 +9,16 @@ from heldout.report.answer import answer, overview
 from heldout.report.blocks import Figure, Figures, Section, is_empty
 from heldout.report.findings import findings
 from heldout.report.results import Results
-from heldout.report.sections import calibration, data, equation, methods, models, performance
-from heldout.report.sections import stability, usefulness
+from heldout.report.sections import (
+    calibration,
+    data,
+    equation,
+    methods,
+    models,
+    performance,
+    stability,
+    usefulness,
+)
 
 
 def sections_of(results: Results) -> list[Section]:
@@ -24,7 +32,9 @@ def sections_of(results: Results) -> list[Section]:
 
 
 def panels_of(sections: list[Section]) -> list[Figure]:
-    groups = (block for section in sections for block in section.blocks if isinstance(block, Figures))
+    groups = (
+        block for section in sections for block in section.blocks if isinstance(block, Figures)
+    )
     return [panel for group in groups for panel in group.panels]
 
 

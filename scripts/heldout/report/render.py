@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib.figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from heldout.report.blocks import Figure
 from heldout.report.plots.style import use_theme
@@ -30,7 +31,9 @@ def compose(panel: Figure) -> matplotlib.figure.Figure:
     figure = matplotlib.figure.Figure(figsize=panel.size, layout="constrained")
     ax = figure.add_subplot()
     panel.draw(ax)
-    figure.suptitle(shortened(panel.title, int(width * 12)), x=0.02, ha="left", size=8.5, weight="bold")
+    figure.suptitle(
+        shortened(panel.title, int(width * 12)), x=0.02, ha="left", size=8.5, weight="bold"
+    )
     # Matplotlib's own list would leave out a user's name that starts with an underscore.
     lines = [line for line in ax.lines if not re.fullmatch(r"(_child\d+)?", str(line.get_label()))]
     if lines:
@@ -46,10 +49,12 @@ def _save(position: int) -> None:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure = compose(panel)
-        figure.get_layout_engine().execute(figure)
-        figure.set_layout_engine(None)  # it would be worked out again for each format
+        # Laid out once here, and not again for each format.
+        ConstrainedLayoutEngine().execute(figure)
+        figure.set_layout_engine(None)
         for suffix in ("svg", *formats):
-            figure.savefig(folder / f"{panel.name}.{suffix}", **{"dpi": dpi} | _OPTIONS[suffix])
+            options: dict[str, Any] = {"dpi": dpi} | _OPTIONS[suffix]
+            figure.savefig(folder / f"{panel.name}.{suffix}", **options)
 
 
 def render(panels: list[Figure], folder: Path, formats: list[str], dpi: int, threads: int) -> None:

@@ -63,7 +63,9 @@ class Results:
 
     def honest(self, model: str) -> Row:
         """The design that leads: it holds up however many predictors there are."""
-        return key_of(model, "external", MAIN) if self.specs[model].existing else key_of(model, "cv")
+        return (
+            key_of(model, "external", MAIN) if self.specs[model].existing else key_of(model, "cv")
+        )
 
     def pooling_biased(self, key: Row) -> bool:
         return abs(self.value(key, "auc") - self.value(key, "auc_fold_mean")) > POOLING_GAP

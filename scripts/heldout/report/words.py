@@ -63,22 +63,27 @@ def percent(share: Any) -> str:
 
 
 def interval(value: Any, lower: Any, upper: Any, most_decimals: int = 99) -> str:
-    """Half the interval's width gets two significant digits, and so sets the decimals of all."""
+    """The interval's width gets two significant digits, and so sets the decimals of all."""
     if not (known(value) and known(lower) and known(upper)) or lower == upper:
         return number(value, 3, most_decimals)
     reach = min(abs(upper - value), abs(value - lower)) or (upper - lower)
-    decimals = min(max(_decimals(reach, 2), 0), most_decimals)
+    decimals = min(_decimals(2 * reach, 2), most_decimals)
     value, lower, upper = (_fixed(x, decimals) for x in (value, lower, upper))
     return f"{value} ({lower} to {upper})"
 
 
 def estimate(row: Row, column: str = "estimate") -> str:
     """A row's estimate with its limits. Measures without units stop at a few decimals."""
-    limits = ("lower", "upper") if column in ("estimate", "difference") else (f"{column}_lower", f"{column}_upper")
+    limits = (
+        ("lower", "upper")
+        if column in ("estimate", "difference")
+        else (f"{column}_lower", f"{column}_upper")
+    )
     most = 99
     if row.get("metric") not in (None, "rmse", "mae"):
         most = 4 if known(row.get("lower")) or row["metric"] == "brier" else 3
-    return interval(row.get(column), *map(row.get, limits), most)
+    lower, upper = map(row.get, limits)
+    return interval(row.get(column), lower, upper, most)
 
 
 def p_value(value: Any) -> str:
@@ -95,4 +100,6 @@ def series(items: Sequence[str], most: int = 8) -> str:
 def shortened(text: str, width: int = 34) -> str:
     """Cut from the middle, as long names tend to differ at their ends."""
     text = " ".join(text.split())
-    return text if len(text) <= width else f"{text[: width - width // 3 - 1]}…{text[-(width // 3) :]}"
+    return (
+        text if len(text) <= width else f"{text[: width - width // 3 - 1]}…{text[-(width // 3) :]}"
+    )

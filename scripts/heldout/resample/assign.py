@@ -29,7 +29,7 @@ def most_folds(sample: Sample) -> int:
     stratum = sample.unit_stratum
     if not sample.binary:
         return len(stratum)
-    return min(int(stratum.sum()), np.count_nonzero(np.bincount(sample.unit, 1 - sample.y)))
+    return min(int(stratum.sum()), int((np.bincount(sample.unit, 1 - sample.y) > 0).sum()))
 
 
 def random_folds(sample: Sample, count: int, seed: int, draws: str, repeats: int = 1) -> Ints:

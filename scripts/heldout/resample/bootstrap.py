@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from heldout.arrays import Floats, expit
+from heldout.arrays import Floats
 from heldout.bundles import Bundle
 from heldout.data.table import Sample
 from heldout.measures.calibration import curve_points
@@ -52,7 +52,10 @@ class _Scorer:
         starts = bin_starts(ranked, _CURVE_BINS)
         scores = []
         for w in (self.ones, *(w[ranked.order] for w in weights)):
-            parts = [list(measures(ranked, w).values()), Smooth.of(ranked, w, starts)(self.points)]
+            parts: list[Any] = [
+                list(measures(ranked, w).values()),
+                Smooth.of(ranked, w, starts)(self.points),
+            ]
             if self.thresholds is not None:
                 parts.append(net_benefit(ranked, w, self.thresholds))
             scores.append(np.concatenate(parts))
@@ -76,7 +79,9 @@ def run_replicates(
     names = final.model.design.names
     keeps_coefficients = procedure.spec.has_inference and bool(procedure.incomplete)
     found: dict[str, list[Any]] = {key: [] for key in (*STACKED, "log", "selected")}
-    blocks = [range(replicates)[b : b + BOOTSTRAP_BLOCK] for b in range(0, replicates, BOOTSTRAP_BLOCK)]
+    blocks = [
+        range(replicates)[b : b + BOOTSTRAP_BLOCK] for b in range(0, replicates, BOOTSTRAP_BLOCK)
+    ]
     for block in progress(share_of(blocks, part, parts)):
         weights = np.array([replicate_weights(sample, seed, number) for number in block])
         fits = procedure.develop(weights, [(seed, Purpose.REPLICATE, number) for number in block])

@@ -19,7 +19,9 @@ def _scores(scored: Predictions, repeat: int) -> dict[str, tuple[float, Floats]]
     lp, y = scored.lp[repeat], scored.y
     ranked = rank(lp, y, scored.sample.binary)
     values, influence = measures(ranked, np.ones(len(y))), influences(ranked)
-    found = {metric: (values[metric], influence[metric]) for metric in _COMPARED if metric in values}
+    found = {
+        metric: (values[metric], influence[metric]) for metric in _COMPARED if metric in values
+    }
     if scored.sample.binary and scored.fold is not None:
         found["auc_fold_mean"] = fold_mean_auc(lp, y, scored.fold[repeat])
     return found

@@ -11,7 +11,7 @@ from heldout.resample.gather import resample_tables
 from heldout.resample.predictions import counts
 from heldout.tables import Tables, rows_of
 
-# Noma et al. (2021) studied the location shift for these. No other corrected measure has an interval.
+# These get the location-shifted interval of Noma et al. (2021). No other has a valid one.
 _SHIFTED = ("auc", "brier")
 
 

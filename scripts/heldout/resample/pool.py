@@ -1,18 +1,19 @@
 """Pool held-out predictions into performance tables: overall, by subgroup and by centre."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from statistics import fmean
 
 import numpy as np
 
-from heldout.arrays import Flags, expit, logit
+from heldout.arrays import Flags, Floats, expit, logit
 from heldout.errors import UserError
 from heldout.measures.performance import Estimate, assess
 from heldout.resample.predictions import Predictions, counts
 from heldout.tables import Row, Tables
 
 _MOST_SUBGROUPS = 50
-_BY_PART = ("auc", "brier", "oe_ratio", "calibration_intercept", "calibration_slope")
-_BY_PART += ("rmse", "mae", "r2")
+_BY_PART = {"auc", "brier", "oe_ratio", "calibration_intercept", "calibration_slope"}
+_BY_PART |= {"rmse", "mae", "r2"}
 
 
 def _by_repeat(scored: Predictions) -> list[dict[str, Estimate]]:
@@ -27,8 +28,8 @@ def performance(scored: Predictions) -> list[Row]:
     sizes = counts(scored.y, scored.sample.binary, scored.patient)
     for metric in repeats[0]:
         values = np.array([repeat[metric].value for repeat in repeats])
-        pooled = Estimate(values.mean(), np.mean([repeat[metric].variance for repeat in repeats]))
-        # An interval round an optimistic figure misleads. DeLong's stays, to agree with R and Stata.
+        pooled = Estimate(values.mean(), fmean(repeat[metric].variance for repeat in repeats))
+        # An interval round an optimistic figure misleads. DeLong's stays, as R and Stata give it.
         shown = pooled if scored.held_out or metric == "auc" else Estimate(pooled.value)
         lower, upper = shown.limits(metric)
         row = {"metric": metric, "estimate": pooled.value, "lower": lower, "upper": upper} | sizes
@@ -52,7 +53,7 @@ def parts(scored: Predictions, name: str) -> Iterator[tuple[str, Flags]]:
 def is_enough(scored: Predictions, fewest: int) -> bool:
     y = scored.y
     if not scored.sample.binary:
-        return len(y) >= fewest and np.ptp(y) > 0
+        return bool(len(y) >= fewest and np.ptp(y) > 0)
     return min(y.sum(), len(y) - y.sum()) >= fewest
 
 
@@ -80,7 +81,8 @@ def centre_tables(scored: Predictions, name: str, fewest: int) -> Tables:
     """Each centre, and a random-effects summary on the scales of Snell et al. (2018)."""
     from heldout.measures.meta_analysis import random_effects
 
-    rows = [
+    back: Callable[[Floats], Floats]
+    rows: list[Row] = [
         {"centre": centre} | row
         for centre, members in parts(scored, name)
         for row in part_performance(scored.among(members), fewest)
@@ -108,7 +110,9 @@ def performance_tables(
 ) -> Tables:
     tables = {"performance": performance(scored)}
     tables["subgroups"] = [
-        which | row for which, part in subgroups(scored, groups) for row in part_performance(part, fewest)
+        which | row
+        for which, part in subgroups(scored, groups)
+        for row in part_performance(part, fewest)
     ]
     if centre and scored.key["design"] == "centre":
         tables |= centre_tables(scored, centre, fewest)

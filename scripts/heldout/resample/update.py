@@ -9,12 +9,12 @@ import numpy as np
 
 from heldout.arrays import Floats, Ints
 from heldout.bundles import Bundle
-from heldout.model.portable import model_to_dict
-from heldout.resample.assign import most_folds, random_folds
 from heldout.data.table import Sample
 from heldout.model.fitted import Model
 from heldout.model.impute import impute
+from heldout.model.portable import model_to_dict
 from heldout.model.procedure import Procedure
+from heldout.resample.assign import most_folds, random_folds
 from heldout.solvers.newton import newton
 from heldout.solvers.standardise import standardise
 from heldout.solvers.unpenalised import solve

@@ -67,6 +67,7 @@ class SharedCurvature:
         for start in range(0, len(self.y), step):
             rows = slice(start, start + step)
             z = self.z[:, rows]
+            residual: Floats
             if at_start:
                 residual = self.residual[rows]
             elif self.data.binary:

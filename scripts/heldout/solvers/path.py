@@ -79,8 +79,10 @@ class PathSolver:
         size = np.abs(beta[:, self.entered]) * self.scale[:, self.entered]
         return loss + penalty[0] * size.sum(axis=1) + penalty[1] * (size**2).sum(axis=1) / 2
 
-    def _minimise(self, penalty: tuple[float, Floats], tolerance: float) -> tuple[Floats, Floats, Any]:
-        """Returns the last point at which the gradient was worked out, with it and the variances."""
+    def _minimise(
+        self, penalty: tuple[float, Floats], tolerance: float
+    ) -> tuple[Floats, Floats, Any]:
+        """Returns the last point at which the gradient was found, with it and the variances."""
         todo, beta = np.ones(self.members, bool), self.beta
         safe, safe_lp = beta, self.y
         for step in range(_MOST_STEPS):
@@ -127,7 +129,7 @@ class PathSolver:
         drift = np.abs(variance - self.shared[0]).sum() if self.shared else np.inf
         if self.shared is None or renew or drift > 0.08 * variance.sum():
             curvature = gram(self.z, self.share[0] * variance)
-            # Enough to outweigh rounding where columns are redundant. It changes steps, not answers.
+            # Outweighs rounding where columns are redundant. It changes steps, not answers.
             curvature += 10 * np.finfo(self.z.dtype).eps * np.trace(curvature) * np.eye(len(self.z))
             self.shared = variance, np.linalg.cholesky(curvature).astype(self.z.dtype)
         return self.shared[1]

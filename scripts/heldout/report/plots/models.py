@@ -10,7 +10,9 @@ from heldout.tables import Row, distinct, where
 _NAMED_PATHS = 6
 
 
-def forest(rows: list[Row], names: list[str], colour: str, axis: str, ratio: bool, ax: Axes) -> None:
+def forest(
+    rows: list[Row], names: list[str], colour: str, axis: str, ratio: bool, ax: Axes
+) -> None:
     style.intervals(ax, rows, names, [colour] * len(rows))
     style.reference(ax, x=float(ratio))
     if ratio:
@@ -60,7 +62,9 @@ def residuals(rows: list[Row], colour: str, x: str, y: str, ax: Axes) -> None:
 
 
 def normal_quantiles(rows: list[Row], colour: str, ax: Axes) -> None:
-    sns.scatterplot(x=column(rows, "x"), y=column(rows, "y"), color=colour, s=10, linewidth=0, ax=ax)
+    sns.scatterplot(
+        x=column(rows, "x"), y=column(rows, "y"), color=colour, s=10, linewidth=0, ax=ax
+    )
     style.reference(ax)
     style.label(ax, "Normal quantile", "Standardised residual")
 

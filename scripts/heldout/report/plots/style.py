@@ -34,7 +34,9 @@ def use_theme() -> None:
     words = {"font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"], "text.parse_math": False}
     words |= {"text.hinting": "no_hinting", "figure.constrained_layout.w_pad": 0.09}
     files = {"svg.fonttype": "none", "svg.hashsalt": "heldout", "pdf.fonttype": 42}
-    sns.set_theme("paper", "ticks", rc={**settings, **words, **files, "axes.formatter.useoffset": False})
+    sns.set_theme(
+        "paper", "ticks", rc={**settings, **words, **files, "axes.formatter.useoffset": False}
+    )
 
 
 def column(rows: Sequence[Row], name: str) -> Any:
@@ -92,7 +94,7 @@ def intervals(
 def list_size(names: Sequence[str]) -> tuple[float, float]:
     """Room for a row for each name."""
     longest = max((len(shortened(name)) for name in names), default=0)
-    return max(3.5, 1.9 + 0.064 * longest), 0.85 + 0.19 * len(names)
+    return max(3.5, 1.9 + 0.064 * longest + 0.8 * (longest > 23)), 0.85 + 0.19 * len(names)
 
 
 def dots(ax: Axes, rows: Sequence[Row], colour: str) -> None:
@@ -100,4 +102,6 @@ def dots(ax: Axes, rows: Sequence[Row], colour: str) -> None:
     count = column(rows, "count")
     size = 5 + 22 * np.sqrt((count - 1) / max(count.max() - 1, 8))
     x, y = column(rows, "x"), column(rows, "y")
-    sns.scatterplot(x=x, y=y, s=size, color=colour, alpha=0.45, linewidth=0, ax=ax, rasterized=len(rows) > 400)
+    sns.scatterplot(
+        x=x, y=y, s=size, color=colour, alpha=0.45, linewidth=0, ax=ax, rasterized=len(rows) > 400
+    )

@@ -23,7 +23,12 @@ class Series:
 
 
 def estimates(
-    rows: list[Row], names: list[str], colours: list[str], axis: str, ax: Axes, span: Sequence[Row] = ()
+    rows: list[Row],
+    names: list[str],
+    colours: list[str],
+    axis: str,
+    ax: Axes,
+    span: Sequence[Row] = (),
 ) -> None:
     """The axis also covers the rows in `span`, so that several panels can share it."""
     style.intervals(ax, rows, names, colours)
@@ -69,7 +74,9 @@ def risk_calibration(
     for name, sign, colour in (("events", 1, curve.colour), ("non_events", -1, GREY)):
         heights = base + sign * 0.11 * top * column(histogram, name) / column(histogram, name).max()
         ax.stairs(heights, edges, baseline=base, fill=True, color=colour, linewidth=0)
-    ticks = [tick for tick in MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(0, top) if tick <= top]
+    ticks = [
+        tick for tick in MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(0, top) if tick <= top
+    ]
     names = [f"{tick:g}" for tick in ticks]
     ax.set_xticks(ticks, names)
     ax.set_yticks([base - 0.06 * top, base + 0.06 * top, *ticks], ["None", "Event", *names])
@@ -114,7 +121,9 @@ def sweep(runs: list[Series], axis: str, ax: Axes) -> None:
     """A dot for each seed."""
     for i, run in enumerate(runs):
         x = column(run.rows, "estimate")
-        sns.scatterplot(x=x, y=np.full(len(x), i), color=run.colour, alpha=0.6, s=22, linewidth=0, ax=ax)
+        sns.scatterplot(
+            x=x, y=np.full(len(x), i), color=run.colour, alpha=0.6, s=22, linewidth=0, ax=ax
+        )
     ax.set_yticks(range(len(runs)), [shortened(run.name) for run in runs])
     ax.set_ylim(len(runs) - 0.4, -0.6)
     ax.locator_params(axis="x", nbins=4)
@@ -132,9 +141,11 @@ def bias_variance(rows: list[Row], ax: Axes) -> None:
     floor = column(rows, "noise").min() / 1000
     for part, (name, marker) in parts.items():
         whole = marker == "o"
-        look = {"color": INK if whole else GREY, "ls": "-" if whole else ":", "marker": marker}
+        look: Row = {"color": INK if whole else GREY, "ls": "-" if whole else ":", "marker": marker}
         face = "white" if part == "apparent" else look["color"]
-        ax.plot(np.maximum(column(rows, part), floor), label=name, mfc=face, markersize=4, lw=1, **look)
+        ax.plot(
+            np.maximum(column(rows, part), floor), label=name, mfc=face, markersize=4, lw=1, **look
+        )
     ax.set_xticks(range(len(rows)), [shortened(row["model"], 14) for row in rows])
     ax.tick_params(axis="x", labelrotation=90 * (len(rows) > 3))
     style.log_axis(ax, "y")

@@ -28,7 +28,7 @@ def section(results: Results) -> Section:
         keys = {design_name(key): key for key in results.keys(model) if key["design"] not in NAIVE}
         blocks.append(measure_grid(results, f"Calibration of {model}", keys, _METRICS))
         panels += [
-            _plot(results, key, f"{model}: {name[0].lower()}{name[1:]}")
+            _plot(results, key, f"{model}, {name[0].lower()}{name[1:]}")
             for name, key in keys.items()
             if key["design"] != "bootstrap"
         ]
@@ -53,10 +53,18 @@ def _plot(results: Results, key: Row, title: str) -> Figure:
     if key == key_of(model, "cv") and not results.bootstrap_doubtful(model):
         corrected = results.leading("calibration_curve", **key_of(model, "bootstrap"))
     if results.binary:
-        draw = partial(plots.risk_calibration, groups, curve, corrected, results.leading("risk_histogram", **key))
+        draw = partial(
+            plots.risk_calibration,
+            groups,
+            curve,
+            corrected,
+            results.leading("risk_histogram", **key),
+        )
     else:
         cloud = results.leading("observed_predicted", **key)
-        draw = partial(plots.mean_calibration, groups, curve, corrected, cloud, results.outcome.name)
+        draw = partial(
+            plots.mean_calibration, groups, curve, corrected, cloud, results.outcome.name
+        )
     return Figure(file_name("calibration", *key.values()), title, draw, (3.5, 3.6))
 
 
@@ -68,17 +76,24 @@ def _updates(results: Results) -> list[Block]:
             name, key = words.UPDATES[row["method"]], key_of(row["updated_model"], "cv", cohort)
             keys[name.capitalize()] = key
             panels.append(_plot(results, key, f"{model}: {name}"))
-        lines = [
-            f"{words.UPDATES[r['method']]}, {words.number(r['intercept'])} + {words.number(r['slope'])} \N{MULTIPLICATION SIGN} linear predictor"
-            for r in results.rows("recalibration", **keys["Original"])
-        ]
+        shift, line = results.rows("recalibration", **keys["Original"])
+        shifted, intercept = (words.number(row["intercept"]) for row in (shift, line))
         subject = f"{model} in {cohort_name(cohort)}"
-        note = f"On all rows of the cohort: {'; '.join(lines)}."
+        note = (
+            f"On all rows of the cohort, the new intercept adds {shifted} to the linear predictor. "
+            f"With a new slope, it is multiplied by {words.number(line['slope'])} and {intercept} "
+            "is added."
+        )
         blocks.append(measure_grid(results, f"Updating {subject}", keys, _UPDATE_METRICS, note))
-        blocks.append(Figures(panels, f"Calibration after updating {subject}. Read as above, where the original is."))
+        blocks.append(
+            Figures(
+                panels,
+                f"Calibration after updating {subject}. Read as above, where the original is.",
+            )
+        )
     introduction = Text(
         "Each update is cross-validated within its cohort, since on the rows that it was fitted to "
-        "it would be calibrated by construction. Prefer the simplest one that mends the fault. Each "
-        "is saved in the models folder."
+        "it would be calibrated by construction. Prefer the simplest one that mends the fault. "
+        "Each is saved in the models folder."
     )
     return under("Updating a model in a cohort", introduction, *blocks)

@@ -32,7 +32,9 @@ _R2_SOURCES = {
 
 def section(results: Results) -> Section:
     diagrams = [_flow_diagram(results, cohort) for cohort in results.cohorts]
-    caption = "Participant flow. Read down from the rows in the file; those removed are at the right."
+    caption = (
+        "Participant flow. Read down from the rows in the file; those removed are at the right."
+    )
     blocks: list[Block] = [Figures(diagrams, caption)]
     blocks += [_table_one(results, cohort) for cohort in results.cohorts]
     blocks += [_case_mix(results), _missing(results), _outliers(results), _levels(results)]
@@ -44,14 +46,18 @@ def _flow_diagram(results: Results, cohort: str) -> Figure:
     read, *steps = results.rows("flow", cohort=cohort)
     stages = [("kept", f"{words.count(read['remaining'])} rows in the file")]
     for step in steps:
-        stages.append(("removed", f"{words.count(step['removed'])} {_STEPS[step['step']].format(**step)}"))
+        stages.append(
+            ("removed", f"{words.count(step['removed'])} {_STEPS[step['step']].format(**step)}")
+        )
     stages.append(("kept", f"Analysed: {sample_words(results, results.size(cohort))}"))
     if cohort == MAIN and results.config["split"] and results.developed:
         metric = "brier" if results.binary else "rmse"
         parts = (results.measure(key_of(results.best, d), metric) for d in ("development", "split"))
         development, validation = (words.count(part["n"]) for part in parts)
         stages.append(("kept", f"Split: {development} to develop, {validation} to validate"))
-    return Figure(file_name("flow", cohort), cohort_name(cohort), partial(flow, stages), flow_size(stages))
+    return Figure(
+        file_name("flow", cohort), cohort_name(cohort), partial(flow, stages), flow_size(stages)
+    )
 
 
 def _variable(results: Results, row: Row) -> str:
@@ -70,11 +76,15 @@ def _table_one(results: Results, cohort: str) -> Grid:
     groups = [[row for row in rows if row["group"] == g] for g in distinct(rows, "group")]
     outcome = results.outcome
     names = ["All", f"{outcome.name} = {outcome.non_event}", f"{outcome.name} = {outcome.event}"]
-    header = [f"{name} (n = {words.count(g[0]['n'])})" for name, g in zip(names, groups, strict=False)]
+    header = [
+        f"{name} (n = {words.count(g[0]['n'])})" for name, g in zip(names, groups, strict=False)
+    ]
     return Grid(
         f"Characteristics of the patients: {cohort_name(cohort)}",
         ["Variable", *header],
-        [[_variable(results, same[0]), *map(cell, same)] for same in zip(*groups, strict=True)][results.binary :],
+        [[_variable(results, same[0]), *map(cell, same)] for same in zip(*groups, strict=True)][
+            results.binary :
+        ],
         "characteristics",
         "Median (quartiles) or count (percent), of the values that were observed.",
         most=40,
@@ -91,7 +101,10 @@ def _case_mix(results: Results) -> Grid:
         [
             _variable(results, same[0]),
             mean(same[0], "development"),
-            *(f"{mean(r, 'external')} ({words.number(r['standardised_difference'], 2, 2)})" for r in same),
+            *(
+                f"{mean(r, 'external')} ({words.number(r['standardised_difference'], 2, 2)})"
+                for r in same
+            ),
         ]
         for same in zip(*(results.rows("case_mix", cohort=c) for c in cohorts), strict=True)
     ]
@@ -101,23 +114,41 @@ def _case_mix(results: Results) -> Grid:
 
 
 def _missing(results: Results) -> Grid:
-    gaps = sorted((r for r in results.rows("missingness") if r["missing"]), key=lambda r: -r["share"])
+    gaps = sorted(
+        (r for r in results.rows("missingness") if r["missing"]), key=lambda r: -r["share"]
+    )
     rows = [
-        [results.label(r["variable"]), cohort_name(r["cohort"]), words.count(r["missing"]), words.percent(r["share"])]
+        [
+            results.label(r["variable"]),
+            cohort_name(r["cohort"]),
+            words.count(r["missing"]),
+            words.percent(r["share"]),
+        ]
         for r in gaps
     ]
     imputed = results.config["data"]["missing"] == "impute"
-    note = "Missing predictors were imputed, and a missing outcome never." if imputed else "These rows were dropped."
+    note = (
+        "Missing predictors were imputed, and a missing outcome never."
+        if imputed
+        else "These rows were dropped."
+    )
     header = ["Variable", "Cohort", "Missing", "Share"]
     return Grid("Missing values, after exclusions", header, rows, "missingness", note, words=2)
 
 
 def _outliers(results: Results) -> Grid:
     rows = [
-        [results.label(r["variable"]), words.number(r["lower"]), words.number(r["upper"]), words.count(r["removed"])]
+        [
+            results.label(r["variable"]),
+            words.number(r["lower"]),
+            words.number(r["upper"]),
+            words.count(r["removed"]),
+        ]
         for r in results.rows("outliers", model=results.best, fit="full")
     ]
-    note = "Each resample learnt its own limits. Outliers were left out of fitting, but always scored."
+    note = (
+        "Each resample learnt its own limits. Outliers were left out of fitting, but always scored."
+    )
     header = ["Variable", "Lower limit", "Upper limit", "Rows outside"]
     return Grid("Outlier limits of the final fit", header, rows, "outliers", note)
 
@@ -148,11 +179,25 @@ def _sample_size(results: Results) -> Grid:
     for model in distinct(table, "model"):
         own = results.rows("sample_size", model=model)
         needed = [words.count(row["needed"]) for row in own]
-        rows.append([model, words.count(own[0]["parameters"]), words.number(own[0]["r2"], 2), *needed, words.count(own[0]["available"])])
+        rows.append(
+            [
+                model,
+                words.count(own[0]["parameters"]),
+                words.number(own[0]["r2"], 2),
+                *needed,
+                words.count(own[0]["available"]),
+            ]
+        )
     sources = "; or ".join(_R2_SOURCES[source] for source in distinct(table, "r2_source"))
     return Grid(
         "Patients needed by Riley's criteria",
-        ["Model", "Parameters", "Cox\N{EN DASH}Snell R²" if results.binary else "R²", *(_CRITERIA[c] for c in criteria), "Available"],
+        [
+            "Model",
+            "Parameters",
+            "Cox\N{EN DASH}Snell R²" if results.binary else "R²",
+            *(_CRITERIA[c] for c in criteria),
+            "Available",
+        ],
         rows,
         "sample_size",
         f"The R² is {sources}. The criteria were derived for models without a penalty.",

@@ -52,7 +52,9 @@ def equation(model: Model, results: Results) -> str:
     lines = [f"{name} = {rule}" for name, rule in derived.items() if name in model.design.inputs]
     lines.append(f"lp = {model.coefficients[0]:.{_DIGITS}g}")
     for value, beta in zip(model.design.values, model.coefficients[1:], strict=True):
-        lines.append(f"   {'-' if beta < 0 else '+'} {abs(beta):.{_DIGITS}g} * {show(_rounded(value), 6)}")
+        lines.append(
+            f"   {'-' if beta < 0 else '+'} {abs(beta):.{_DIGITS}g} * {show(_rounded(value), 6)}"
+        )
     return "\n".join([*lines, "risk = 1 / (1 + exp(-lp))" if results.binary else "prediction = lp"])
 
 
@@ -72,9 +74,14 @@ def _example_patient(results: Results, name: str) -> Table:
 
 def _worked_example(model: Model, patient: Table, results: Results) -> str:
     values = words.series([f"{n} = {c.text(c.values[0])}" for n, c in patient.items()], _MOST_TERMS)
-    parts = [model.coefficients[0], *(model.coefficients[1:] * model.design.matrix(patient, 1)[:, 0])]
+    parts = [
+        model.coefficients[0],
+        *(model.coefficients[1:] * model.design.matrix(patient, 1)[:, 0]),
+    ]
     lp = np.array([sum(parts)])
-    sums = " + ".join(words.number(part, 5) for part in parts).replace("+ \N{MINUS SIGN}", "\N{MINUS SIGN} ")
+    sums = " + ".join(words.number(part, 5) for part in parts).replace(
+        "+ \N{MINUS SIGN}", "\N{MINUS SIGN} "
+    )
     text = f"Worked example, for {values or 'any patient'}: lp = {sums} = {words.number(lp[0], 5)}"
     return f"{text}, a risk of {words.percent(expit(lp)[0])}." if results.binary else f"{text}."
 

@@ -18,9 +18,14 @@ def section(results: Results, sections: list[Section]) -> Section:
     blocks: list[Block] = [Text(" ".join(sentences)) for sentences in paragraphs if sentences]
     files = [[path, sha256] for path, sha256 in provenance["sha256"].items()]
     versions = ", ".join(f"{name} {version}" for name, version in provenance["versions"].items())
-    config = yaml.safe_dump(results.config, sort_keys=False, allow_unicode=True, default_flow_style=None)
+    config = yaml.safe_dump(
+        results.config, sort_keys=False, allow_unicode=True, default_flow_style=None
+    )
     blocks += [Heading("Provenance"), Grid("Data files", ["File", "SHA-256"], files, words=2)]
-    blocks += [Text(f"Software: {versions}. The config, with its defaults filled in:"), Code(config)]
+    blocks += [
+        Text(f"Software: {versions}. The config, with its defaults filled in:"),
+        Code(config),
+    ]
     blocks += [Heading("Reporting checklist"), _checklist(results, sections)]
     return Section("methods", "Methods and provenance", blocks)
 
@@ -30,7 +35,9 @@ def _data(results: Results) -> list[str]:
     text = [f"The outcome was {results.target}."]
     if data["exclude"]:
         text.append(f"Rows were excluded where {' or '.join(data['exclude'])}.")
-    lost = sum(r["removed"] for r in results.rows("flow", cohort=MAIN) if r["step"].startswith("missing"))
+    lost = sum(
+        r["removed"] for r in results.rows("flow", cohort=MAIN) if r["step"].startswith("missing")
+    )
     if lost:
         text.append(f"{words.count(lost)} rows with missing values were dropped.")
     text.append(f"The analysis had {sample_words(results, results.size())}.")
@@ -40,7 +47,11 @@ def _data(results: Results) -> list[str]:
             "and without the outcome; the regressions were learnt on training rows alone."
         )
     for name, rule in data["outliers"].items():
-        limit = f"{rule['iqr']:g} interquartile ranges beyond the quartiles" if "iqr" in rule else f"{rule['z']:g} standard deviations from the mean"
+        limit = (
+            f"{rule['iqr']:g} interquartile ranges beyond the quartiles"
+            if "iqr" in rule
+            else f"{rule['z']:g} standard deviations from the mean"
+        )
         text.append(f"Training rows with {name} more than {limit} were left out of fitting.")
     return text
 
@@ -55,7 +66,9 @@ def _development(results: Results) -> list[str]:
         if spec.shrinks and spec.seeded:
             tuned = "λ and alpha were" if len(spec.alphas) > 1 else "λ was"
             rule = "the one-standard-error rule" if spec.one_se else "the least deviance"
-            text.append(f"Its {tuned} chosen by {rule} in inner {INNER_FOLDS}-fold cross-validation.")
+            text.append(
+                f"Its {tuned} chosen by {rule} in inner {INNER_FOLDS}-fold cross-validation."
+            )
         elif spec.shrinks:
             text.append(f"Its λ was fixed at {spec.fixed_lambda:g}.")
     return text
@@ -70,7 +83,9 @@ def _validation(results: Results) -> list[str]:
         if isinstance(folds, str):
             designs = [f"cross-validation over the folds in column {folds}"]
         if config["bootstrap"]:
-            designs.append(f"Harrell's optimism correction with {config['bootstrap']:,} bootstrap replicates")
+            designs.append(
+                f"Harrell's optimism correction with {config['bootstrap']:,} bootstrap replicates"
+            )
         if isinstance(split := config["split"], dict):
             designs.append(f"a split in time, validating from {split['date']} = {split['from']} on")
         elif isinstance(split, float):
@@ -78,7 +93,9 @@ def _validation(results: Results) -> list[str]:
         elif split:
             designs.append(f"the split in column {split}")
         if config["centre"]:
-            designs.append(f"leaving out each {config['centre']} in turn, summarised by random effects")
+            designs.append(
+                f"leaving out each {config['centre']} in turn, summarised by random effects"
+            )
         draws = "R" if config["draws"] == "r" else "Stata"
         text += [
             f"Internal validation used {'; '.join(designs)}.",
@@ -86,9 +103,14 @@ def _validation(results: Results) -> list[str]:
             f"The seed was {results.analysis.seeds[0]}, with the random draws of {draws}.",
         ]
     if results.clustered:
-        text.append(f"Rows with the same {config['data']['id']} stayed together, and intervals count patients.")
+        text.append(
+            f"Rows with the same {config['data']['id']} stayed together, and intervals count "
+            "patients."
+        )
     if config["external"]:
-        text.append(f"The final models were applied unchanged to {words.series(list(config['external']))}.")
+        text.append(
+            f"The final models were applied unchanged to {words.series(list(config['external']))}."
+        )
     if results.rows("updates"):
         text.append("Updated models were cross-validated within their cohort.")
     return text
@@ -103,15 +125,21 @@ def _measures(results: Results) -> list[str]:
             "Overall accuracy was measured by the Brier score, and usefulness by net benefit.",
         ]
     else:
-        text = ["Accuracy was measured by the root mean squared error, the mean absolute error and R²."]
-    text.append("Calibration was assessed by its intercept and slope, by groups and by a lowess curve.")
+        text = [
+            "Accuracy was measured by the root mean squared error, the mean absolute error and R²."
+        ]
+    text.append(
+        "Calibration was assessed by its intercept and slope, by groups and by a lowess curve."
+    )
     if results.binary and results.developed and results.config["bootstrap"]:
         text.append("Intervals for the corrected AUC and Brier score use Noma's location shift.")
     return [*text, f"The analysis ran in heldout {results.provenance['versions']['heldout']}."]
 
 
 def _checklist(results: Results, sections: list[Section]) -> Grid:
-    titles = {section.id: section.title for section in sections} | {"methods": "Methods and provenance"}
+    titles = {section.id: section.title for section in sections} | {
+        "methods": "Methods and provenance"
+    }
     items = yaml.safe_load((Path(__file__).parents[1] / "assets" / "tripod.yaml").read_bytes())
     rows = []
     for item in items:

@@ -7,7 +7,17 @@ from functools import partial
 from heldout.formula import BASES
 from heldout.report import words
 from heldout.report.answer import kind_of
-from heldout.report.blocks import MOST_ROWS, Block, Figure, Figures, Grid, Heading, Section, Text, under
+from heldout.report.blocks import (
+    MOST_ROWS,
+    Block,
+    Figure,
+    Figures,
+    Grid,
+    Heading,
+    Section,
+    Text,
+    under,
+)
 from heldout.report.plots import models as plots
 from heldout.report.plots.style import list_size
 from heldout.report.results import Results, file_name
@@ -32,7 +42,11 @@ _STATISTICS |= {"adjusted_r2": "adjusted R²", "residual_se": "residual standard
 def section(results: Results) -> Section:
     blocks: list[Block] = []
     for model in results.specs:
-        blocks += [Heading(model), Text(_introduction(results, model)), _coefficients(results, model)]
+        blocks += [
+            Heading(model),
+            Text(_introduction(results, model)),
+            _coefficients(results, model),
+        ]
         blocks += [_forest(results, model), _terms(results, model), *_effects(results, model)]
         blocks += [_tuning(results, model), _residuals(results, model)]
     rows = [
@@ -41,14 +55,22 @@ def section(results: Results) -> Section:
     ]
     header = ["Larger model", "Smaller model", "Test", "Statistic", "df", "p"]
     note = "A better fit need not mean better predictions; the next section tests those."
-    blocks += under("Nested models", Grid("Tests between nested models", header, rows, "nested", note, 3))
-    return Section("models", "What the models say" if len(results.specs) > 1 else "What the model says", blocks)
+    blocks += under(
+        "Nested models", Grid("Tests between nested models", header, rows, "nested", note, 3)
+    )
+    return Section(
+        "models", "What the models say" if len(results.specs) > 1 else "What the model says", blocks
+    )
 
 
 def _introduction(results: Results, model: str) -> str:
     spec, statistics = results.specs[model], results.statistics(model)
     kind = kind_of(results, model)
-    text = kind[0].upper() + kind[1:] + (f": {words.shortened(spec.formula, 400)}." if spec.formula else ".")
+    text = (
+        kind[0].upper()
+        + kind[1:]
+        + (f": {words.shortened(spec.formula, 400)}." if spec.formula else ".")
+    )
     if chosen := first(results.rows("chosen", model=model)):
         text += f" On all rows, {chosen['winner']} won."
     shown = [
@@ -59,7 +81,11 @@ def _introduction(results: Results, model: str) -> str:
     if shown:
         text += f" Fitted to {words.count(statistics['n'])} rows: {words.series(shown)}"
         p = words.p_value(statistics.get("p_value"))
-        text += f" (overall test on {statistics['df']} df, p {p if '<' in p else f'= {p}'})." if "p_value" in statistics else "."
+        text += (
+            f" (overall test on {statistics['df']} df, p {p if '<' in p else f'= {p}'})."
+            if "p_value" in statistics
+            else "."
+        )
     if "lambda" in statistics:
         lam, l1, l2 = (words.number(statistics[key]) for key in ("lambda", "lambda1", "lambda2"))
         loss = "deviance" if results.binary else "RSS"
@@ -87,13 +113,16 @@ def _coefficients(results: Results, model: str) -> Grid:
     if results.binary:
         columns["Odds ratio"] = lambda r: "" if r is intercept else words.estimate(r, "odds_ratio")
     if tested:
-        columns |= {"SE": lambda r: words.number(r["se"], 2), "p": lambda r: words.p_value(r["p_value"])}
+        columns |= {
+            "SE": lambda r: words.number(r["se"], 2),
+            "p": lambda r: words.p_value(r["p_value"]),
+        }
     spec = results.specs[model]
     note = _METHODS.get(rows[-1].get("method", ""), "")
     if spec.has_inference and not tested:
-        note = "Standard errors that ignored the imputation would be too small. The bootstrap gives valid ones."
+        note = "Standard errors must allow for the imputation, and so need the bootstrap."
     elif not tested and not spec.existing:
-        note = "Tests and intervals don't hold after shrinkage or a choice among models, so none is given."
+        note = "Tests and intervals don't hold after shrinkage or a choice among models."
     cells = [[cell(row) for cell in columns.values()] for row in rows]
     caption = f"Coefficients of {model}" + ", with 95% intervals" * tested
     return Grid(caption, list(columns), cells, "coefficients", note)
@@ -112,21 +141,35 @@ def _forest(results: Results, model: str) -> Figures:
     rows = []
     every = _largest(results, model, _MOST_IN_FOREST)
     joined = {part for row in every if ":" in row["term"] for part in row["term"].split(":")}
-    alone = [r for r in every if not (joined.intersection(r["term"].split(":")) or _BASIS.match(r["term"]))]
+    alone = [
+        r
+        for r in every
+        if not (joined.intersection(r["term"].split(":")) or _BASIS.match(r["term"]))
+    ]
     for row in (alone or every)[:_MOST_IN_FOREST]:
         if row.get("per_sd"):
-            indicator = all(part.endswith("]") and not _BASIS.match(part) for part in row["term"].split(":"))
+            indicator = all(
+                part.endswith("]") and not _BASIS.match(part) for part in row["term"].split(":")
+            )
             scale = 1 if indicator else row["per_sd"] / row["estimate"]
             scaled = {k: row[k] * scale for k in ("estimate", "lower", "upper") if known(row[k])}
             rows.append(row | scaled)
     names = [row["term"] for row in rows]
     what = "Odds ratio" if results.binary else "Coefficient"
-    draw = partial(plots.forest, _as_ratios(rows, results.binary), names, results.colour(model), f"{what} (per SD, if numeric)", results.binary)
+    draw = partial(
+        plots.forest,
+        _as_ratios(rows, results.binary),
+        names,
+        results.colour(model),
+        f"{what} (per SD, if numeric)",
+        results.binary,
+    )
     return Figures(
         [Figure(file_name("forest", model), model, draw, list_size(names))] if rows else [],
         f"{what}s of {model}: a level against its reference, and any other term per standard "
         "deviation. The farther from the grey line, the stronger the term."
-        + " The parts of a spline or an interaction can't be read one by one; see the effects below." * (len(alone) < len(every)),
+        + " Splines and interactions are drawn as effects, below."
+        * (len(alone) < len(every)),
     )
 
 
@@ -141,7 +184,8 @@ def _terms(results: Results, model: str) -> Grid:
         ["Term", _TESTS[first(rows).get("test", "f")], "df", "p"],
         [[row["term"], *_test_cells(row)] for row in rows],
         "terms",
-        "A term inside an interaction is not tested on its own." * any(":" in r["term"] for r in rows),
+        "A term inside an interaction is not tested on its own."
+        * any(":" in r["term"] for r in rows),
     )
 
 
@@ -156,10 +200,13 @@ def _effects(results: Results, model: str) -> list[Block]:
         "Per unit, or as labelled. A numeric partner stands at its quartiles.",
         words=2,
     )
-    curves, panels = results.rows("effect_curves", model=model), []
+    curves = results.rows("effect_curves", model=model)
+    panels: list[Figure] = []
     y = "Predicted risk" if results.binary else f"Predicted {results.outcome.name}"
     for name, by in distinct(curves, "predictor", "by"):
-        draw = partial(plots.effect_curve, where(curves, predictor=name, by=by), colour, results.label(name), y)
+        draw = partial(
+            plots.effect_curve, where(curves, predictor=name, by=by), colour, results.label(name), y
+        )
         title = f"{model}: {name}" + f" by {by}" * bool(by)
         panels.append(Figure(file_name("effect", model, len(panels) + 1), title, draw, (3.5, 2.7)))
     if rows and not any(row["by"] for row in curves):
@@ -178,7 +225,9 @@ def _tuning(results: Results, model: str) -> Figures:
     panels, colour, statistics = [], results.colour(model), results.statistics(model)
     if errors := results.rows("tuning", model=model):
         y = "Mean deviance" if results.binary else "Mean squared error"
-        paths = partial(plots.paths, results.rows("paths", model=model), statistics["lambda"], colour)
+        paths = partial(
+            plots.paths, results.rows("paths", model=model), statistics["lambda"], colour
+        )
         curve = partial(plots.tuning, errors, statistics, colour, y)
         panels = [
             Figure(file_name("paths", model), f"{model}: coefficient paths", paths, (3.5, 2.8)),
@@ -194,7 +243,10 @@ def _tuning(results: Results, model: str) -> Figures:
 
 def _residuals(results: Results, model: str) -> Figures:
     colour, panels = results.colour(model), []
-    axes = {"residuals": ("Fitted value", "Residual"), "influence": ("Leverage", "Standardised residual")}
+    axes = {
+        "residuals": ("Fitted value", "Residual"),
+        "influence": ("Leverage", "Standardised residual"),
+    }
     for plot in distinct(results.rows("diagnostics", model=model), "plot"):
         rows = results.rows("diagnostics", model=model, plot=plot)
         draw = partial(plots.normal_quantiles, rows, colour)

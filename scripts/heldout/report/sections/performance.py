@@ -8,23 +8,26 @@ from heldout.report.plots import validation as plots
 from heldout.report.plots.style import INK, list_size
 from heldout.report.results import Results, design_name, file_name, key_of
 from heldout.resample.predictions import NAIVE
+from heldout.spec import MAIN
 from heldout.tables import Row, distinct, first, known, where
 
 _BINARY = ("auc", "auc_fold_mean", "brier", "scaled_brier")
 _CONTINUOUS = ("rmse", "mae", "r2")
 _GUIDE = {
-    "apparent": "The apparent figures come from the rows that the model was fitted to, and flatter it.",
-    "cv": "Cross-validation scores each patient with a model developed without them: trust it first.",
-    "bootstrap": "The bootstrap subtracts the optimism that it finds, and does as well unless predictors are many.",
-    "split": "A single split develops on part of the data and tests on the rest, so it is the least precise.",
-    "centre": "Leaving out whole centres, or using another cohort, shows how well a model travels.",
+    "apparent": "Apparent figures come from the rows that a model was fitted to, and flatter it.",
+    "cv": "Cross-validation scores each patient with a model developed without them: trust it.",
+    "bootstrap": "The bootstrap subtracts the optimism, and does as well if predictors are few.",
+    "split": "A single split uses only part of the data for each job, so it is the least precise.",
+    "centre": "Leaving out whole centres shows how well a model travels.",
     "external": "An external cohort is the strongest evidence, for patients like its own.",
 }
 
 
 def section(results: Results) -> Section:
     designs = {key["design"] for model in results.specs for key in results.keys(model)}
-    blocks: list[Block] = [Text(" ".join(text for design, text in _GUIDE.items() if design in designs))]
+    blocks: list[Block] = [
+        Text(" ".join(text for design, text in _GUIDE.items() if design in designs))
+    ]
     blocks += [_designs(results, model) for model in results.specs]
     blocks += [_side_by_side(results), _roc_curves(results), _bias_variance(results)]
     blocks += under("Which model predicts better?", _comparisons(results))
@@ -38,24 +41,43 @@ def _main_metric(results: Results) -> str:
 
 
 def _size_cell(row: Row) -> str:
-    return words.count(row["n"]) + (f" ({words.count(row['events'])})" if known(row["events"]) else "")
+    return words.count(row["n"]) + (
+        f" ({words.count(row['events'])})" if known(row["events"]) else ""
+    )
 
 
 def _size_header(results: Results) -> str:
     return "n (events)" if results.binary else "n"
 
 
-def measure_grid(results: Results, caption: str, keys: dict[str, Row], metrics: tuple[str, ...], note: str = "") -> Grid:
+def measure_grid(
+    results: Results, caption: str, keys: dict[str, Row], metrics: tuple[str, ...], note: str = ""
+) -> Grid:
     """A row for each named design, with the one that leads the report marked."""
     shown = [m for m in metrics if any(results.measure(key, m) for key in keys.values())]
     rows = [
-        [name, _size_cell(results.measure(key, _main_metric(results))), *(words.estimate(results.measure(key, m)) for m in shown)]
+        [
+            name,
+            _size_cell(results.measure(key, _main_metric(results))),
+            *(words.estimate(results.measure(key, m)) for m in shown),
+        ]
         for name, key in keys.items()
     ]
     pooled = "auc_fold_mean" in shown
     header = ["AUC, pooled" if m == "auc" and pooled else words.METRICS[m] for m in shown]
-    marked = (i for i, key in enumerate(keys.values()) if key["model"] in results.specs and key == results.honest(key["model"]))
-    return Grid(caption, ["Design", _size_header(results), *header], rows, "performance", note, marked=frozenset(marked))
+    marked = (
+        i
+        for i, key in enumerate(keys.values())
+        if key["model"] in results.specs and key == results.honest(key["model"])
+    )
+    return Grid(
+        caption,
+        ["Design", _size_header(results), *header],
+        rows,
+        "performance",
+        note,
+        marked=frozenset(marked),
+    )
 
 
 def _designs(results: Results, model: str) -> Grid:
@@ -63,7 +85,8 @@ def _designs(results: Results, model: str) -> Grid:
     repeated = results.measure(key_of(model, "cv"), _main_metric(results))
     if "repeat_sd" in repeated:
         low, high = (words.number(repeated[key], 4) for key in ("repeat_min", "repeat_max"))
-        note = f"Over {results.config['repeats']} repeats the cross-validated {words.METRICS[repeated['metric']]} ran from {low} to {high}. "
+        repeats, metric = results.config["repeats"], words.METRICS[repeated["metric"]]
+        note = f"Over {repeats} repeats the {metric} ran from {low} to {high}. "
     if model in results.developed and results.bootstrap_doubtful(model):
         note += "With this many parameters the bootstrap corrects too little."
     keys = {design_name(key): key for key in results.keys(model)}
@@ -118,10 +141,16 @@ def _roc_curves(results: Results) -> Figures:
 
 def _bias_variance(results: Results) -> Figures:
     rows = [
-        row | {name: results.value(key_of(row["model"], design), "rmse") ** 2 for name, design in (("apparent", "apparent"), ("held_out", "cv"))}
+        row
+        | {
+            name: results.value(key_of(row["model"], design), "rmse") ** 2
+            for name, design in (("apparent", "apparent"), ("held_out", "cv"))
+        }
         for row in results.rows("bias_variance")
     ]
-    figure = Figure("bias_variance", "Bias and variance", partial(plots.bias_variance, rows), (4.2, 3.3))
+    figure = Figure(
+        "bias_variance", "Bias and variance", partial(plots.bias_variance, rows), (4.2, 3.3)
+    )
     return Figures(
         [figure] if rows else [],
         "The true mean is known here, so the expected held-out error splits into noise, bias² and "
@@ -139,7 +168,11 @@ def _comparisons(results: Results) -> Grid:
     for main in where(found, metric=metrics[0]):
         same = {key: main[key] for key in ("model", "versus", "design", "cohort")}
         other = first(found, metric=metrics[1], **same)
-        cells = [words.estimate(main, "difference"), words.p_value(main["p_value"]), words.estimate(other, "difference")]
+        cells = [
+            words.estimate(main, "difference"),
+            words.p_value(main["p_value"]),
+            words.estimate(other, "difference"),
+        ]
         rows.append([f"{main['model']} \N{MINUS SIGN} {main['versus']}", design_name(main), *cells])
     names = [words.METRICS[metric] for metric in metrics]
     return Grid(
@@ -147,7 +180,9 @@ def _comparisons(results: Results) -> Grid:
         ["Models", "Design", names[0], "p", names[1]],
         rows,
         "comparisons",
-        f"A {'higher AUC and a lower Brier score' if results.binary else 'lower RMSE and a higher R²'} are better.",
+        "A higher {} and a lower {} are better.".format(
+            *(names if results.binary else names[::-1])
+        ),
         words=2,
     )
 
@@ -160,7 +195,9 @@ def _parts_grid(results: Results, caption: str, table: str, rows: list[Row], *by
         own = where(rows, **{name: main[name] for name in by})
         figures = [words.estimate(first(own, metric=metric)) for metric in metrics]
         cells.append([": ".join(main[name] for name in by), _size_cell(main), *figures])
-    fewest = f"{results.config['min_events']} {'events or non-events' if results.binary else 'rows'}"
+    fewest = (
+        f"{results.config['min_events']} {'events or non-events' if results.binary else 'rows'}"
+    )
     note = f"No figure is given where there are fewer than {fewest}."
     header = [by[-1].capitalize(), _size_header(results), *(words.METRICS[m] for m in metrics)]
     return Grid(caption, header, cells, table, note)
@@ -171,24 +208,48 @@ def _centres(results: Results) -> list[Block]:
     for model in distinct(results.rows("centres"), "model"):
         rows, panels = results.rows("centres", model=model), []
         summaries = results.rows("centre_summary", model=model)
-        for summary in (row for row in summaries if row["metric"] in ("auc", "rmse", "calibration_slope")):
+        for summary in (
+            row for row in summaries if row["metric"] in ("auc", "rmse", "calibration_slope")
+        ):
             own = [r for r in where(rows, metric=summary["metric"]) if known(r["estimate"])][:60]
             new = {"lower": summary["prediction_lower"], "upper": summary["prediction_upper"]}
             names = [*(row["centre"] for row in own), "Summary", "A new centre"]
             colours = [results.colour(model)] * len(own) + [INK, INK]
-            draw = partial(plots.estimates, [*own, summary, new], names, colours, words.METRICS[summary["metric"]])
-            panels.append(Figure(file_name("centres", model, summary["metric"]), model, draw, list_size(names)))
+            draw = partial(
+                plots.estimates,
+                [*own, summary, new],
+                names,
+                colours,
+                words.METRICS[summary["metric"]],
+            )
+            panels.append(
+                Figure(
+                    file_name("centres", model, summary["metric"]), model, draw, list_size(names)
+                )
+            )
         cells = [
-            [words.METRICS[r["metric"]], str(r["centres"]), words.estimate(r), f"{words.number(r['prediction_lower'], 2)} to {words.number(r['prediction_upper'], 2)}"]
+            [
+                words.METRICS[r["metric"]],
+                str(r["centres"]),
+                words.estimate(r),
+                " to ".join(words.number(r[f"prediction_{end}"], 2) for end in ("lower", "upper")),
+            ]
             for r in summaries
         ]
         header = ["Measure", "Centres", "Mean", "95% range for a new centre"]
         caption = (
-            "Each centre scored by a model developed on the others, with 95% intervals. The last "
+            "Each centre scored by a model developed without it, with 95% intervals. The last "
             "two rows are the random-effects mean, and the range to expect in a new centre."
         )
-        blocks += [Grid(f"Random-effects summary for {model}", header, cells, "centre_summary"), Figures(panels, caption)]
-        blocks.append(_parts_grid(results, f"Performance of {model} in each centre", "centres", rows, "centre"))
+        blocks += [
+            Grid(f"Random-effects summary for {model}", header, cells, "centre_summary"),
+            Figures(panels, caption),
+        ]
+        blocks.append(
+            _parts_grid(
+                results, f"Performance of {model} in each centre", "centres", rows, "centre"
+            )
+        )
     return blocks
 
 
@@ -198,11 +259,15 @@ def _subgroups(results: Results) -> list[Block]:
     for model, design, cohort in distinct(results.rows("subgroups"), "model", "design", "cohort"):
         key = key_of(model, design, cohort)
         caption = f"Subgroups for {model}. {design_name(key)}"
-        blocks.append(_parts_grid(results, caption, "subgroups", results.rows("subgroups", **key), "variable", "level"))
+        blocks.append(
+            _parts_grid(
+                results, caption, "subgroups", results.rows("subgroups", **key), "variable", "level"
+            )
+        )
         for i, name in enumerate(results.config["subgroups"], 1):
             if curves := results.rows("subgroup_curves", variable=name, **key):
                 draw = partial(plots.subgroup_curves, curves, results.colour(model))
-                title = ", ".join(filter(None, [f"{model} by {name}", cohort]))
+                title = ", ".join(filter(None, [f"{model} by {name}", cohort != MAIN and cohort]))
                 panels.append(Figure(file_name("subgroups", model, cohort, i), title, draw))
     caption = "Calibration within subgroups, with 95% bands. Each curve should follow the diagonal."
     return [*blocks, Figures(panels, caption)]

@@ -3,7 +3,7 @@
 from functools import partial
 
 from heldout.report import words
-from heldout.report.blocks import Figure, Figures, Grid, Section
+from heldout.report.blocks import Block, Figure, Figures, Grid, Section
 from heldout.report.plots import models as model_plots
 from heldout.report.plots import validation as plots
 from heldout.report.plots.style import list_size
@@ -14,8 +14,13 @@ _MOST_TERMS = 20
 
 
 def section(results: Results) -> Section:
-    blocks = [_predictions(results), _selection(results), _choices(results), _sweep(results)]
-    return Section("stability", "Stability", list(blocks))
+    blocks: list[Block] = [
+        _predictions(results),
+        _selection(results),
+        _choices(results),
+        _sweep(results),
+    ]
+    return Section("stability", "Stability", blocks)
 
 
 def _predictions(results: Results) -> Figures:
@@ -24,7 +29,12 @@ def _predictions(results: Results) -> Figures:
         *groups, overall = results.rows("stability", model=model)
         change = overall["mean_absolute_change"]
         changes.append(f"{words.number(change * (100 if results.binary else 1), 2)} for {model}")
-        draw = partial(plots.stability, groups, results.colour(model), "Risk" if results.binary else "Prediction")
+        draw = partial(
+            plots.stability,
+            groups,
+            results.colour(model),
+            "Risk" if results.binary else "Prediction",
+        )
         panels.append(Figure(file_name("stability", model), model, draw, (3.5, 3.0)))
     unit = ", in percentage points," * results.binary
     return Figures(
@@ -53,7 +63,13 @@ def _selection(results: Results) -> Figures:
 
 def _choices(results: Results) -> Grid:
     rows = [
-        [row["model"], design_name(row), row["winner"], words.count(row["count"]), words.percent(row["share"])]
+        [
+            row["model"],
+            design_name(row),
+            row["winner"],
+            words.count(row["count"]),
+            words.percent(row["share"]),
+        ]
         for row in results.leading("winners")
     ]
     header = ["Model", "Design", "Winner", "Resamples", "Share"]
@@ -63,14 +79,29 @@ def _choices(results: Results) -> Grid:
 def _sweep(results: Results) -> Figures:
     metric, panels = "auc" if results.binary else "rmse", []
     for model in results.developed:
-        rows = [r for r in results.rows("performance", model=model, metric=metric) if r["seed"] is not None]
+        rows = [
+            r
+            for r in results.rows("performance", model=model, metric=metric)
+            if r["seed"] is not None
+        ]
         runs = [
-            plots.Series(f"{folds} folds" if isinstance(folds, int) else words.DESIGNS[design], results.colour(model), where(rows, design=design, folds=folds))
+            plots.Series(
+                f"{folds} folds" if isinstance(folds, int) else words.DESIGNS[design],
+                results.colour(model),
+                where(rows, design=design, folds=folds),
+            )
             for design, folds in distinct(rows, "design", "folds")
             if design != "development"
         ]
         size = list_size([run.name for run in runs])
-        panels.append(Figure(file_name("sweep", model), model, partial(plots.sweep, runs, words.METRICS[metric]), size))
+        panels.append(
+            Figure(
+                file_name("sweep", model),
+                model,
+                partial(plots.sweep, runs, words.METRICS[metric]),
+                size,
+            )
+        )
     return Figures(
         panels if len(results.analysis.seeds) * len(results.analysis.folds) > 1 else [],
         "The estimate under each seed (a dot) and number of folds. This spread comes from the "

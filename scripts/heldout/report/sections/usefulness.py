@@ -14,7 +14,12 @@ _RATES = {"sensitivity": "Sensitivity", "specificity": "Specificity", "ppv": "PP
 def section(results: Results) -> Section:
     thresholds = results.config["thresholds"]
     panels = [
-        Figure(file_name("decision", name), title, partial(plots.decision_curves, curves, thresholds), (3.5, 2.8))
+        Figure(
+            file_name("decision", name),
+            title,
+            partial(plots.decision_curves, curves, thresholds),
+            (3.5, 2.8),
+        )
         for (name, title), curves in held_out_series(results, "decision_curve").items()
         if name not in ("split", "centre")
     ]
@@ -31,10 +36,15 @@ def section(results: Results) -> Section:
                     f"{row['threshold']:g}",
                     words.estimate(row),
                     words.number(row["treat_all"], 3, 4),
-                    *(words.interval(row[r], row[f"{r}_lower"], row[f"{r}_upper"], 2) for r in _RATES),
+                    *(
+                        words.interval(row[r], row[f"{r}_lower"], row[f"{r}_upper"], 2)
+                        for r in _RATES
+                    ),
                 ]
                 for row in results.rows("net_benefit", **key)
             ]
             header = ["Threshold", "Net benefit", "Treat all", *_RATES.values()]
-            grids.append(Grid(f"Acting on {model}. {design_name(key)}", header, rows, "net_benefit"))
+            grids.append(
+                Grid(f"Acting on {model}. {design_name(key)}", header, rows, "net_benefit")
+            )
     return Section("usefulness", "Usefulness", [Figures(panels, caption), *grids])

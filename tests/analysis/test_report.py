@@ -1,0 +1,210 @@
+import html
+import math
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from playwright.sync_api import sync_playwright
+from pytest import approx
+
+from heldout.cli import main
+from heldout.report import render, words
+from support import ROOT, analyse, run_config, simulated, ward
+
+NASTY = "<img src=x onerror=alert(1)>'$\\frac{$"
+
+
+@pytest.fixture
+def opened():
+    """Opens a report in Chromium, and fails on any request for another file or any error."""
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("needs Chromium")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    with sync_playwright() as playwright:
+        page, faults = (
+            playwright.chromium.launch(executable_path=chromium, args=quiet).new_page(),
+            [],
+        )
+        page.on(
+            "request",
+            lambda r: (
+                r.url.startswith("data:") or r.is_navigation_request() or faults.append(r.url)
+            ),
+        )
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda fault: faults.append(fault))
+
+        def open_report(outcome):
+            page.goto((outcome.folder / "report.html").as_uri())
+            return page
+
+        yield open_report
+    assert faults == []
+
+
+def text_of(outcome):
+    return html.unescape(
+        re.sub(r"<style.*?</style>|<script.*?</script>|<[^>]*>", "", outcome.html, flags=re.S)
+    )
+
+
+def stored_predictions(frame):
+    frame.to_csv("new.csv", index=False)
+    main(["predict", "results/t/models/m.json", "new.csv", "--output", "out.csv"])
+    return pd.read_csv("out.csv").prediction
+
+
+FORMULA = (
+    "rcs(age, 4) * sex + log(lactate) + poly(sbp, 2) + factor(ward) + I(hospital %in% c('A', 'B'))"
+)
+PATIENTS = ward().assign(ward=lambda f: f.index % 3 * 5)
+
+
+def test_the_calculator_gives_the_stored_predictions_offline_and_at_phone_width(opened):
+    page = opened(analyse(PATIENTS, FORMULA, report=True))
+    patients = PATIENTS[:4]
+    for (_, patient), expected in zip(
+        patients.iterrows(), stored_predictions(patients), strict=True
+    ):
+        for name in ("age", "lactate", "sbp"):
+            page.get_by_role("spinbutton", name=name).fill(str(patient[name]))
+        for name in ("sex", "ward", "hospital"):
+            page.get_by_role("combobox", name=name).select_option(label=str(patient[name]))
+        assert float(page.get_attribute("output", "data-prediction")) == approx(expected, rel=1e-10)
+    page.get_by_role("spinbutton", name="lactate").fill("0")
+    assert "Enter a value" in page.inner_text("output")
+    page.set_viewport_size({"width": 375, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+
+
+def test_the_printed_equation_and_its_example_give_the_stored_predictions():
+    text = text_of(analyse(PATIENTS, "ns(age, 3) * sex + log(lactate) + poly(sbp, 2)", report=True))
+    equation = (
+        re.search(r"^lp = (.*?)^risk", text, re.S | re.M)[1].replace("\n", " ").replace("^", "**")
+    )
+    for (_, patient), expected in zip(
+        PATIENTS[:9].iterrows(), stored_predictions(PATIENTS[:9]), strict=True
+    ):
+        lp = eval(equation, {"pmax": max, "log": math.log}, dict(patient))
+        assert 1 / (1 + math.exp(-lp)) == approx(expected, rel=1e-5)
+    given, risk = re.search(r"Worked example, for (.*?): .* a risk of ([\d.]+)%", text).groups()
+    example = pd.DataFrame([dict(re.findall(r"(\w+) = ([\w.]+)", given))])
+    assert float(risk) == approx(100 * stored_predictions(example)[0], abs=0.05)
+
+
+def test_names_and_levels_stay_text_everywhere(opened):
+    frame = (
+        simulated()
+        .assign(**{NASTY: ["=cmd()", "</script>$^$"] * 100})
+        .rename(columns={"x1": "_x$"})
+    )
+    formula = f"`_x$` * `{NASTY.replace(chr(92), chr(92) * 2)}`"
+    outcome = analyse(
+        frame,
+        formula,
+        report=True,
+        title=NASTY,
+        subgroups=[NASTY],
+        figures={"formats": ["png", "pdf"], "dpi": 50},
+    )
+    page = opened(outcome)
+    assert page.inner_text("h1") == NASTY
+    assert page.locator("option").all_inner_texts() == ["</script>$^$", "=cmd()"]
+    assert "&lt;/script&gt;$^$" in (outcome.folder / "figures" / "subgroups_m_1.svg").read_text()
+    assert outcome.table("levels").level.tolist() == ["</script>$^$", "'=cmd()"]
+    assert {path.suffix for path in (outcome.folder / "figures").glob("roc_cv.*")} == {
+        ".svg",
+        ".png",
+        ".pdf",
+    }
+
+
+def test_findings_come_from_the_numbers_and_empty_sections_are_absent():
+    frame = simulated(70, 14, effect=0.5)
+    frame.loc[:9, "x2"] = np.nan
+    text = text_of(analyse(frame, report=True, bootstrap=16))
+    summary = text[: text.index("The data")]
+    assert "y = 1" in summary
+    for finding in (
+        "too extreme for m",
+        "10 rows (14.3%) were dropped",
+        "fewer than 100",
+        "Riley",
+        "Trust cross-validation",
+    ):
+        assert finding in summary
+    assert re.search(r"AUC.{0,45}, by cross-validation", summary)
+    calm = analyse(simulated(3000, binary=False), report=True)
+    assert "No check found a problem" in text_of(calm)
+    assert re.findall(r'<section id="(\w+)"', calm.html) == [
+        "data",
+        "models",
+        "performance",
+        "calibration",
+        "use",
+        "methods",
+    ]
+
+
+def test_the_fold_mean_leads_where_pooling_biases_the_auc():
+    outcome = analyse(simulated(90).assign(f=np.arange(90) % 9), "1", report=True, folds="f")
+    assert outcome.measure("auc").estimate < 0.48
+    assert "AUC (mean of folds) 0.500" in text_of(outcome)
+    assert "Pooling ranks patients from different folds" in text_of(outcome)
+
+
+@pytest.mark.parametrize(
+    "path", sorted((ROOT / "config" / "examples").glob("*.yaml")), ids=lambda p: p.stem
+)
+def test_each_example_runs_and_its_report_holds_no_patient(path):
+    Path("data").symlink_to(ROOT / "data")
+    config = yaml.safe_load(path.read_text()) | {"figures": {"formats": []}}
+    outcome = run_config(config | {"bootstrap": min(config.get("bootstrap", 16), 16)}, report=True)
+    text = text_of(outcome)
+    assert outcome.html.count("<img") == len(list((outcome.folder / "figures").glob("*.svg"))) > 5
+    assert not re.search(r"P0\d{4}|\bnan\b|\bNone\b", text)
+
+
+def test_nothing_is_clipped_with_eight_models_and_long_names(monkeypatch):
+    long = "a_predictor_with_a_name_that_goes_on_and_on_for_far_too_long"
+    frame = simulated().rename(columns={"x1": long})
+    models = {
+        f"{'WIDE_' * 12}{i}": {"formula": f"{long} + x2" if i % 2 else f"{long} * x3"}
+        for i in range(8)
+    }
+    clipped = []
+
+    def check(position):
+        panel, folder, _, _ = render._work[position]
+        (folder / f"{panel.name}.svg").write_text("")
+        if "WIDE" not in panel.name or panel.name.endswith(("0", "1", "0_cv")):
+            figure = render.compose(panel)
+            FigureCanvasAgg(figure).draw()
+            drawn, (width, height) = figure.get_tightbbox(), figure.get_size_inches()
+            clipped.append(
+                min(drawn.x0, drawn.y0, width - drawn.x1, height - drawn.y1) < 0 and panel.name
+            )
+
+    monkeypatch.setattr(render, "_save", check)
+    analyse(frame, models=models, report=True, folds=3)
+    assert len(clipped) > 10
+    assert not any(clipped), clipped
+
+
+@pytest.mark.parametrize(
+    ("numbers", "expected"),
+    [
+        ((0.73241, 0.7016, 0.7633), "0.732 (0.702 to 0.763)"),
+        ((0.73241, 0.55, 0.91), "0.73 (0.55 to 0.91)"),
+        ((1234.5, -800, 3269), "1,200 (−800 to 3,300)"),
+        ((0.73241, None, None), "0.732"),
+    ],
+)
+def test_numbers_are_rounded_to_what_their_interval_supports(numbers, expected):
+    assert words.interval(*numbers) == expected

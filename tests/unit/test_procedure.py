@@ -1,0 +1,124 @@
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from numpy.testing import assert_allclose, assert_array_equal
+from pytest import approx
+
+from heldout.model.bases import harrell_knots
+from heldout.model.impute import impute
+from heldout.model.portable import model_from_dict, model_to_dict
+from heldout.model.procedure import Procedure
+from heldout.spec import ModelSpec
+from support import R, develop, lung, sample_of, simulated
+
+
+@pytest.mark.parametrize("formula", R["formulas"])
+def test_coefficients_are_those_of_r(formula):
+    assert_allclose(
+        develop(lung(), formula, "fev1").model.coefficients, R["formulas"][formula], rtol=1e-7
+    )
+
+
+@pytest.mark.parametrize("case", R["knots"].values(), ids=R["knots"])
+def test_default_knots_are_those_of_rms(case):
+    assert harrell_knots(np.array(case["x"], float), 4) == approx(case["knots"])
+
+
+def test_a_polynomial_of_degree_twenty_stays_orthonormal():
+    frame = simulated(100, binary=False)
+    frame["x1"] = np.linspace(1990, 2020, 100)
+    x = develop(frame, "poly(x1, 20)").model.design.matrix(sample_of(frame).table, 100)
+    assert_allclose(x @ x.T, np.eye(20), atol=1e-8)
+
+
+@pytest.mark.parametrize("formula", ["ns(x1, 3)", "rcs(x1, 4)"])
+def test_splines_are_straight_beyond_their_knots(formula):
+    model = develop(simulated(binary=False), formula).model
+    far = model.linear_predictor(sample_of(simulated(3).assign(x1=[10, 20, 30])).table, 3)
+    assert far[2] - far[1] == approx(far[1] - far[0])
+
+
+def candidates(**shared):
+    return [ModelSpec("a", "x1", **shared), ModelSpec("b", "rcs(x1, 3) + x2", **shared)]
+
+
+PROCEDURES = {
+    "plain": ModelSpec("m", "x1 + x2"),
+    "learnt terms": ModelSpec("m", "rcs(x1, 4) + poly(x2, 2) + I(scale(x1)^4)"),
+    "outliers": ModelSpec("m", "x1 + x2", outliers={"x1": {"z": 2}, "x2": {"iqr": 1}}),
+    "imputation": ModelSpec("m", "x1 + x2 + x3", impute=True),
+    "firth": ModelSpec("m", "x1 + x2", "firth"),
+    "tuned": ModelSpec("m", ".", "elastic_net", [0.2, 1], impute=True),
+    "pick_best": ModelSpec("m", candidates=candidates()),
+}
+
+
+@pytest.mark.parametrize("spec", PROCEDURES.values(), ids=PROCEDURES)
+def test_changing_held_out_rows_never_changes_a_folds_model(spec):
+    frame, weights = simulated(150), 1.0 * (np.arange(150) >= 30)
+    frame.loc[::7, "x3"] = np.nan
+    changed = frame.copy()
+    changed.loc[3, "x1"], changed.loc[:29, "y"] = 1e6, 1 - frame.y[:30]
+    changed.loc[:29, ["x2", "x3"]] *= 40
+    first, second = (
+        Procedure(sample_of(f), spec).develop_one(weights, (1,)) for f in (frame, changed)
+    )
+    assert model_to_dict(first.model) == model_to_dict(second.model)
+
+
+@pytest.mark.parametrize("spec", PROCEDURES.values(), ids=PROCEDURES)
+def test_a_stored_model_predicts_as_the_fit_did(spec):
+    frame = simulated(150)
+    frame.loc[::7, "x3"] = np.nan
+    sample = sample_of(frame)
+    fit = Procedure(sample, spec, final=True).develop_one(np.ones(150), (1,))
+    stored = model_from_dict(model_to_dict(fit.model.pruned()))
+    assert_allclose(stored.linear_predictor(sample.table, 150), fit.lp, atol=1e-11)
+
+
+@pytest.mark.parametrize("formula", ["rcs(x1, 4) + ns(x2, 3) + scale(x3)", "poly(x1, 2) + x2"])
+def test_weights_act_as_copies_of_rows(formula):
+    frame, rules = simulated(200), {"outliers": {"x2": {"iqr": 0.8}}}
+    weights = np.random.default_rng(0).poisson(1, 200)
+    copied = develop(frame.loc[frame.index.repeat(weights)], formula, **rules)
+    assert_allclose(
+        develop(frame, formula, weights=1.0 * weights, **rules).model.coefficients,
+        copied.model.coefficients,
+    )
+
+
+@pytest.mark.parametrize(("rule", "limits"), [({"iqr": 1.5}, (-3, 13)), ({"z": 2}, None)])
+def test_outliers_are_left_out_of_the_fit_but_still_scored(rule, limits):
+    frame = simulated(9, binary=False).assign(x1=[1, 2, 3, 4, 5, 6, 7, 8, 100])
+    fit = develop(frame, "x1", outliers={"x1": rule})
+    (found,) = fit.outliers
+    limits = limits or frame.x1.mean() + np.array([-2, 2]) * frame.x1.std()
+    assert (found["lower"], found["upper"], found["removed"]) == approx((*limits, 1))
+    slope, intercept = np.polyfit(frame.x1[:8], frame.y[:8], 1)
+    assert_allclose(fit.lp, intercept + slope * frame.x1)
+
+
+def test_imputation_is_least_squares_on_the_other_predictors_and_ignores_the_outcome():
+    frame = simulated(300)
+    frame["x2"] = (frame.x1 + frame.x2 / 2).clip(-1.5, 1.5).mask(frame.index % 5 == 0)
+    frame["x3"] = frame.x3.mask(frame.index % 7 == 0)
+    gaps, others = frame.x2.isna(), sm.add_constant(frame[["x1", "x3"]].fillna(frame.mean()))
+    expected = sm.OLS(frame.x2[~gaps], others[~gaps]).fit().predict(others[gaps]).clip(-1.5, 1.5)
+    for y in (frame.y, frame.y[::-1].to_numpy()):
+        imputation = develop(frame.assign(y=y), impute=True).model.imputation
+        assert_allclose(impute(imputation, sample_of(frame).table)["x2"].values[gaps], expected)
+
+
+def test_a_missing_level_becomes_the_most_probable_one():
+    frame = simulated(300)
+    level = np.where(frame.x1 > 0, "high", "low")
+    frame["g"] = np.where(frame.x1.abs() > 1.5, None, level)
+    column = impute(develop(frame, impute=True).model.imputation, sample_of(frame).table)["g"]
+    assert_array_equal(np.array(column.levels)[column.values.astype(int)], level)
+
+
+@pytest.mark.parametrize(("bend", "winner"), [(0, "a"), (1, "b")])
+def test_pick_best_chooses_the_model_that_predicts_better(bend, winner):
+    frame = simulated(200, binary=False, seed=1)
+    frame["y"] += bend * frame.x1**2
+    assert develop(frame, None, candidates=candidates()).notes["winner"] == winner

@@ -1,0 +1,158 @@
+"""Through the real workflow: a result is never stale, and nothing reruns without need."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import time
+from collections import Counter
+from pathlib import Path
+
+import pytest
+import yaml
+
+from support import ROOT, Outcome, configured, run_config, simulated, snakemake, snakemake_command
+
+FINAL = {"notice", "tables", "export", "report", "default"}
+
+
+def small(frame=None, **config):
+    """A lone intercept and one slope, without inference, keep each run short."""
+    model = {"coefficients": {"Intercept": 0, "x1": 1}}
+    defaults = {"models": {"given": model, "m": {"formula": "x1"}}, "update": [], "folds": 3}
+    return configured(frame, **defaults | config)
+
+
+def ran(output):
+    finished = Counter(re.findall(r"Finished jobid: \d+ \(Rule: (\w+)\)", output))
+    return {rule: count for rule, count in finished.items() if rule not in FINAL}
+
+
+def assert_fresh(config):
+    """The tables are those of a first run with this config."""
+    expected = run_config(config | {"name": "fresh"}).table_bytes()
+    shutil.rmtree("results/fresh")
+    assert Outcome("results/t").table_bytes() == expected
+
+
+def test_seeds_and_folds_rerun_the_validation_alone_and_are_remembered():
+    config = small(simulated(), seed=5, folds=10)
+    output = snakemake(config)
+    assert re.search(
+        r"m, cross-validation: AUC 0\.\d+ .*Report: results/t/report.html", output, re.S
+    )
+    assert "Nothing to be done" in snakemake(config)
+    Path("data.csv").touch()
+    assert "Nothing to be done" in snakemake(config)
+
+    swapped = ran(snakemake(config, "--config", "seed=10", "folds=5"))
+    assert {"assign", "predict", "pool"} <= set(swapped)
+    assert not {"clean", "fit", "describe"} & set(swapped)
+    assert_fresh(config | {"seed": 10, "folds": 5})
+
+    shutil.rmtree(".snakemake")
+    assert ran(snakemake(config)) == {}
+    assert_fresh(config)
+
+
+def test_a_data_file_replaced_by_an_older_one_is_noticed_even_for_a_named_target():
+    config = small(simulated())
+    snakemake(config)
+    simulated(seed=1).to_csv("data.csv", index=False)
+    os.utime("data.csv", (1e9, 1e9))
+    shutil.rmtree(".snakemake")
+    snakemake(config, "results/t/report.html")
+    assert_fresh(config)
+
+
+def test_an_added_model_is_computed_alone_and_a_removed_one_leaves_nothing():
+    config = small(simulated())
+    snakemake(config)
+    more = config | {"models": config["models"] | {"extra": {"formula": "x1 + x2"}}}
+    shared = {"clean": 1, "describe": 1, "compare": 1}
+    assert ran(snakemake(more)) == shared | dict.fromkeys(
+        ("fit", "predict", "pool", "calibrate"), 1
+    )
+    assert_fresh(more)
+
+    before = len(list(Path("results/t/work").rglob("*.npz")))
+    assert ran(snakemake(config, "tidy")) == {"tidy": 1}
+    assert len(list(Path("results/t/work").rglob("*.npz"))) == before - 7
+    published = [p for p in Path("results/t").rglob("*") if "work" not in p.parts]
+    assert not [
+        p for p in published if "extra" in p.name or (p.is_file() and b"extra" in p.read_bytes())
+    ]
+    assert "Nothing to be done" in snakemake(config)
+
+
+def test_an_edited_library_reruns_what_it_touches():
+    copy = Path("a copy").resolve()
+    for part in ("workflow", "scripts"):
+        shutil.copytree(ROOT / part, copy / part, ignore=shutil.ignore_patterns("__pycache__"))
+    for part in ("Snakefile", "environment.yml"):
+        shutil.copy(ROOT / part, copy)
+
+    def edit(file, old, new):
+        path = copy / "scripts" / "heldout" / file
+        path.write_text(path.read_text().replace(old, new))
+
+    config = small(simulated())
+    snakemake(config, root=copy)
+    edit("report/assets/report.html", "What to worry about", "Edited words")
+    assert ran(snakemake(config, root=copy)) == {}
+    assert "Edited words" in Outcome("results/t").html
+    before = Outcome("results/t").measure("auc").upper
+    edit("measures/intervals.py", "0.975", "0.995")
+    snakemake(config, root=copy)
+    assert Outcome("results/t").measure("auc").upper > before
+
+
+def started(config, *flags):
+    Path("config.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
+    command = snakemake_command("--configfile", "config.yaml", *flags)
+    return subprocess.Popen(command, stderr=subprocess.DEVNULL, start_new_session=True)
+
+
+def wait_for(pattern, process):
+    while not list(Path("results/t").glob(pattern)):
+        assert process.poll() is None
+        time.sleep(0.01)
+
+
+def test_a_config_edited_while_jobs_wait_changes_nothing_in_that_run():
+    config = small(simulated())
+    process = started(config, "--cores=1")
+    wait_for("work/clean/*.log", process)
+    Path("config.yaml").write_text(yaml.safe_dump(config | {"seed": 99, "name": "other"}))
+    assert process.wait() == 0
+    assert_fresh(config)
+
+
+def test_after_each_kill_the_documented_command_carries_on_to_the_same_tables():
+    config = small(simulated(), bootstrap=40)
+    for moment in ("work/clean/*.log", "work/bootstrap/*.log", ".figures.*.part"):
+        process = started(config, "--cores=2", "--rerun-incomplete")
+        wait_for(moment, process)
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+        snakemake(config, "--unlock")
+    snakemake(config, "--rerun-incomplete")
+    assert_fresh(config)
+    assert "</html>" in Outcome("results/t").html
+    assert not list(Path("results/t").glob(".*.part"))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"fold": 3}, "fold: unknown key. Did you mean 'folds'?"),
+        ({"models": {"m": {"formula": "x11"}}}, "models.m: there is no column 'x11'"),
+        ({"folds": 150}, "folds: 150 folds were asked for"),
+    ],
+)
+def test_a_mistake_ends_the_terminals_output_in_plain_words(change, message):
+    output = snakemake(small(simulated(), **change), fails=True)
+    assert output.count(message) == 1
+    assert message in output[-600:]
+    assert "Traceback" not in output
