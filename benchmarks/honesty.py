@@ -39,9 +39,10 @@ from heldout.resample.optimism import corrected_tables
 from heldout.resample.pool import performance
 from heldout.resample.predictions import Predictions
 from heldout.spec import ModelSpec
+from heldout.streams import Purpose
 from heldout.tables import Row
 
-POPULATION, REPLICATES, THRESHOLD = 150_000, 192, 0.2
+POPULATION, THRESHOLD = 150_000, 0.2
 EFFECTS = np.array([0.7, -0.5, 0.4, 0.3, -0.3])
 SHOWN = ("auc", "auc_fold_mean", "brier", "scaled_brier", "log_loss", "oe_ratio", "rmse", "mae")
 SHOWN += ("r2", "calibration_intercept", "calibration_slope")
@@ -55,6 +56,7 @@ class Scenario:
     predictors: int = 10
     rows_each: int = 1
     binary: bool = True
+    lasso: bool = False
 
 
 # A fifth of the rows have the event.
@@ -63,6 +65,7 @@ SCENARIOS = {
     "100 events": Scenario(500),
     "400 events": Scenario(2000),
     "100 events, 30 predictors": Scenario(500, 30),
+    "100 events, 30 predictors, lasso": Scenario(500, 30, lasso=True),
     "300 events, 3 rows a patient": Scenario(500, rows_each=3),
     "linear, n = 100": Scenario(100, binary=False),
     "linear, n = 400": Scenario(400, binary=False),
@@ -151,7 +154,8 @@ def held_out(scored: list[Predictions], truths: list[Truth]) -> Iterator[Outcome
 def one_data_set(scenario: Scenario, seed: int) -> list[Outcome]:
     rng = np.random.default_rng([1, seed])
     sample, cohort = draw(scenario, rng), draw(scenario, rng, shift=0.3)
-    procedures = [Procedure(sample, ModelSpec(f, f)) for f in ("x0 + x1 + x2", ".")]
+    full = ModelSpec("full", ".", alphas=[1.0] * scenario.lasso)
+    procedures = [Procedure(sample, spec) for spec in (ModelSpec("small", "x0 + x1 + x2"), full)]
     rows = np.arange(sample.n)
 
     def scored(
@@ -160,7 +164,10 @@ def one_data_set(scenario: Scenario, seed: int) -> list[Outcome]:
         key = {"model": "", "design": design}
         return [Predictions(key, on, rows, np.atleast_2d(lp), fold) for lp in lps]
 
-    finals = [procedure.develop_one(np.ones(sample.n), ()) for procedure in procedures]
+    finals = [
+        procedure.develop_one(np.ones(sample.n), (seed, Purpose.FULL_FIT))
+        for procedure in procedures
+    ]
     truths = [Truth(final.model, scenario) for final in finals]
     found = list(
         judged("apparent", performance(scored("apparent", [finals[1].lp])[0]), truths[1].values)
@@ -170,13 +177,17 @@ def one_data_set(scenario: Scenario, seed: int) -> list[Outcome]:
     lps = [joined([predict_folds(procedure, fold, seed)], fold.shape) for procedure in procedures]
     found += held_out(scored("cv", lps, fold=fold), truths)
 
-    replicates = run_replicates(procedures[1], seed, REPLICATES)
+    replicates = run_replicates(procedures[1], seed, 32 if scenario.lasso else 128)
     found += judged(
-        "bootstrap", corrected_tables(replicates, sample)["performance"], truths[1].values
+        "bootstrap",
+        corrected_tables(replicates, sample, scenario.predictors)["performance"],
+        truths[1].values,
     )
 
     validation = assign(sample, "split", 0.5, seed, "r", 1)[0] == 1
-    halves = [procedure.develop_one(1.0 - validation, ()) for procedure in procedures]
+    halves = [
+        procedure.develop_one(1.0 - validation, (seed, Purpose.SPLIT)) for procedure in procedures
+    ]
     parts = [whole.among(validation) for whole in scored("split", [half.lp for half in halves])]
     found += held_out(parts, [Truth(half.model, scenario) for half in halves])
 
@@ -195,6 +206,7 @@ def main() -> None:
     cells: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     for name in args.scenarios:
         outcomes = defaultdict(list)
+        print(name, file=sys.stderr)
         with Pool() as pool:
             for found in pool.imap(partial(one_data_set, SCENARIOS[name]), range(args.sets), 10):
                 for design, metric, *numbers in found:

@@ -21,5 +21,6 @@ def main(job: Job) -> None:
         replicates = merged([bundles.load(path) for path in bootstrap["pieces"]])
         key = {"model": job["model"], "design": "bootstrap", "cohort": None}
         key |= {"seed": bootstrap["seed"], "folds": None}
-        extend(tables, bootstrap_tables(replicates, job.sample(), lead=position == 0), **key)
+        found = bootstrap_tables(replicates, job.sample(), job["parameters"], lead=position == 0)
+        extend(tables, found, **key)
     job.save(tables=tables)

@@ -82,7 +82,16 @@ def test_the_bootstrap_is_harrells(binary):
         outcome.measure(m, "bootstrap") for m in ("auc" if binary else "rmse", "calibration_slope")
     ]
     assert [row.estimate for row in rows] == approx(expected, abs=1e-6)
-    assert np.isnan(rows[1].lower)
+    assert all(row.lower < row.estimate < row.upper for row in rows)
+
+
+def test_the_corrected_auc_has_about_the_width_of_delongs_and_none_if_predictors_are_many():
+    outcome = analyse(simulated(600), bootstrap=300)
+    corrected, apparent = (outcome.measure("auc", design) for design in ("bootstrap", "apparent"))
+    assert corrected.upper - corrected.lower == approx(apparent.upper - apparent.lower, rel=0.12)
+    crowded = analyse(simulated(100, 20), bootstrap=32).measure("auc", "bootstrap")
+    assert crowded.under_corrected
+    assert np.isnan(crowded.lower)
 
 
 def test_predictions_move_between_replicates_by_their_standard_error():

@@ -133,6 +133,12 @@ def test_none_is_a_level():
     assert cells(column) == ["None", "light", "Heavy"]
 
 
+def test_one_level_in_several_unicode_forms_stays_one_level():
+    assert text("a,b\nM\u00e2le,1\nMa\u0302le,2\nM\u00e2le.,3\nM\u00e2le,4\n")["a"].levels == (
+        "M\u00e2le",
+    )
+
+
 def test_labels_keep_levels_apart_that_differ_in_case_alone():
     labels = {"AA": "both", "Aa": "one", "aa": "neither"}
     assert cells(text("g,b\nAa,1\naa,2\nAA,3\n", g={"labels": labels})["g"]) == [
@@ -213,6 +219,7 @@ def test_a_workbook_with_several_sheets_needs_one_named():
         ("t.csv", "a,b\n1,2\n3,4,5\n6,7\n", r"line 3 has 3 cell\(s\) where the header has 2"),
         ("t.csv", "a,,c\n1,2,3\n", "column 2 has values but no name"),
         ("t.csv", "1,2\n3,4\n", "holds numbers .* not column names"),
+        ("t.csv", "who,b\nx,1\ny,2\nTotal,3\n", "line 4 starts with 'Total'"),
         ("t.csv", "a,b\n", "no rows of data"),
         ("t.csv", "", "it is empty"),
         ("t.csv", b"PK\x03\x04\x00\x00", "not a text file"),

@@ -11,7 +11,15 @@ import pyarrow.compute as pc
 
 from heldout import limits
 from heldout.data.numbers import decimal_mark
-from heldout.data.raw import RawColumn, RawTable, assemble, check_unique, choose, header_position
+from heldout.data.raw import (
+    RawColumn,
+    RawTable,
+    assemble,
+    check_unique,
+    choose,
+    header_position,
+    tidy_name,
+)
 from heldout.data.text import read_text
 from heldout.errors import UserError, concerning
 from heldout.expression import number_text
@@ -105,7 +113,7 @@ def _from_arrow(cells: Any, labels: dict[Any, Any] | None = None, label: Any = "
 
 
 def _named(names: list[Any], columns: list[RawColumn]) -> RawTable:
-    names = [" ".join(str(name).split()) for name in names]
+    names = list(map(tidy_name, names))
     check_unique(names)
     return RawTable(dict(zip(names, columns, strict=True)))
 

@@ -1,6 +1,7 @@
 """A file's cells before they are typed, and how a header is found among a spreadsheet's rows."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ import pyarrow.compute as pc
 from heldout.arrays import Flags, Ints
 from heldout.errors import UserError, listing, suggestion
 
+_TOTAL = re.compile(r"\s*((grand )?totals?|sum|mean|average|gesamt|summe):?\s*", re.IGNORECASE)
 _NUMBER = re.compile(r"[+-]?[\d.,]*\d")
 
 
@@ -60,6 +62,10 @@ def to_numpy(array: Any) -> Any:
     return np.from_dlpack(array) if len(array) else np.empty(0, array.type.to_pandas_dtype())
 
 
+def tidy_name(name: object) -> str:
+    return " ".join(unicodedata.normalize("NFC", str(name)).split())
+
+
 def is_blank(cells: Any) -> Flags:
     return to_numpy(pc.binary_length(pc.utf8_trim_whitespace(cells))) == 0
 
@@ -89,7 +95,7 @@ def assemble(
     header: Sequence[str], columns: Sequence[Any], lines: Ints, decimal: str | None
 ) -> RawTable:
     """Name columns of text, leaving out empty rows, empty columns and unnamed row names."""
-    names = [" ".join(name.split()) for name in header]
+    names = list(map(tidy_name, header))
     empty = np.ones(len(lines), bool)
     for cells in columns:
         if empty.any():
@@ -103,6 +109,7 @@ def assemble(
         for position, (name, cells) in enumerate(zip(names, columns, strict=True), 1)
         if name or not is_blank(cells).all()
     ]
+    _refuse_totals(used[0][2], lines[~empty])
     if all(_NUMBER.fullmatch(name) for _, name, _ in used if name):
         raise UserError(f"the first row holds numbers ({listing(names, 3)}), not column names.")
     _, name, cells = used[0]
@@ -113,6 +120,16 @@ def assemble(
             raise UserError(f"column {position} has values but no name in the header.")
     check_unique([name for _, name, _ in used])
     return RawTable({name: RawColumn(cells) for _, name, cells in used}, lines[~empty], decimal)
+
+
+def _refuse_totals(first_column: Any, lines: Ints) -> None:
+    """A spreadsheet's closing row of sums or means would pass for a patient."""
+    for row in range(max(len(lines) - 3, 0), len(lines)):
+        cell = first_column[row].as_py()
+        if _TOTAL.fullmatch(cell) and pc.sum(pc.match_substring(first_column, cell)).as_py() == 1:
+            raise UserError(
+                f"line {lines[row]} starts with '{cell}', so it is no patient. Delete it."
+            )
 
 
 def check_unique(names: Sequence[str]) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import unicodedata
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -19,7 +20,8 @@ _SAME_ANSWER = {"true": "yes", "false": "no"}
 
 def level_key(level: str) -> str:
     """What two spellings of one level have in common."""
-    return " ".join(level.split()).casefold()
+    spelling = " ".join(unicodedata.normalize("NFKC", level).split()).casefold()
+    return spelling.removesuffix(".") or spelling
 
 
 def answer_key(level: str) -> str:

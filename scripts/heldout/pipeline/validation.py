@@ -164,7 +164,14 @@ class Validation:
             ]
             own = {"model": spec.name, "sets": sets, **shared}
             parts.append(
-                self.tasks.add("pool", load, bootstraps=bootstraps, centre=config["centre"], **own)
+                self.tasks.add(
+                    "pool",
+                    load,
+                    bootstraps=bootstraps,
+                    centre=config["centre"],
+                    parameters=self.sizes[spec.name],
+                    **own,
+                )
             )
             drawn = {key: config[key] for key in ("calibration", "thresholds")}
             parts.append(self.tasks.add("calibrate", load, **drawn, **own))

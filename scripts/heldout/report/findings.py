@@ -188,7 +188,7 @@ def _overfitting(results: Results) -> Iterator[Finding]:
         yield Finding(
             f"The bootstrap corrects too little for {words.series(wide, 4)}. "
             "Trust cross-validation.",
-            "more than one parameter for every two events, or every four rows if continuous",
+            "fewer than three events a parameter, or six patients if the outcome is continuous",
         )
 
 

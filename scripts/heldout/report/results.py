@@ -83,10 +83,8 @@ class Results:
         return min(self.developed or self.specs, key=lambda m: self.value(self.honest(m), metric))
 
     def bootstrap_doubtful(self, model: str) -> bool:
-        """With this many parameters a replicate nearly memorises the rows that it is tested on."""
-        size = self.size()
-        rarer = min(size["events"], size["n"] - size["events"]) if self.binary else size["n"] / 2
-        return bool(self.config["bootstrap"] and self.parameters[model] > rarer / 2)
+        row = self.measure(key_of(model, "bootstrap"), "calibration_slope")
+        return bool(row.get("under_corrected"))
 
     def size(self, cohort: str = MAIN) -> Row:
         rows = self._performance.values()

@@ -9,7 +9,7 @@ from heldout.measures.discrimination import fold_mean_auc
 from heldout.measures.intervals import Z, chi2_p_value, variance
 from heldout.measures.performance import influences, measures
 from heldout.measures.ranked import rank
-from heldout.resample.predictions import Predictions
+from heldout.resample.predictions import MOST_WIDENING, Predictions
 from heldout.tables import Row
 
 _COMPARED = ("auc", "brier", "log_loss", "rmse", "mae", "r2")
@@ -41,6 +41,9 @@ def comparisons(models: list[Predictions]) -> list[Row]:
     rows = []
     for (later, earlier, metric), repeats in by_repeat.items():
         difference, spread = np.mean(repeats, axis=0)
+        # Two similar models differ mostly by noise. DeLong's test stays as R and Stata give it.
+        if shared.key["design"] == "cv" and metric != "auc":
+            spread *= MOST_WIDENING
         if not spread or not (shared.held_out or metric == "auc"):
             spread = np.nan
         margin = Z * np.sqrt(spread)

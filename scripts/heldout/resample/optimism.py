@@ -4,33 +4,66 @@ import warnings
 
 import numpy as np
 
+from heldout.arrays import Floats, expit, logit
 from heldout.bundles import Bundle
 from heldout.data.table import Sample
 from heldout.measures.decisions import treat_all
+from heldout.measures.intervals import Z
 from heldout.resample.gather import resample_tables
 from heldout.resample.predictions import counts
 from heldout.tables import Tables, rows_of
 
-# These get the location-shifted interval of Noma et al. (2021). No other has a valid one.
 _SHIFTED = ("auc", "brier")
+_ASYMMETRIC = ("oe_ratio", "calibration_intercept", "calibration_slope", "rmse", "mae")
+_FEWEST_FOR_LIMITS = 20
 
 
-def corrected_tables(replicates: Bundle, sample: Sample) -> Tables:
-    apparent, training = replicates["apparent"], replicates["training"]
-    excess = training - replicates["test"]
+def under_corrects(sample: Sample, parameters: int) -> bool:
+    """With under three events a parameter, a replicate half memorises the rows that test it."""
+    units, events = len(sample.unit_stratum), int(sample.unit_stratum.sum())
+    non_events = int((np.bincount(sample.unit, 1 - sample.y) > 0).sum())
+    return 3 * parameters > (min(events, non_events) if sample.binary else units / 2)
+
+
+def _limits(metric: str, corrected: float, training: Floats, test: Floats) -> tuple[float, float]:
+    usable = np.isfinite(training - test)
+    training, test = training[usable], test[usable]
+    if len(training) < _FEWEST_FOR_LIMITS:
+        return np.nan, np.nan
+    if (
+        metric in _SHIFTED
+        and 0 < min(corrected, training.min()) <= max(corrected, training.max()) < 1
+    ):
+        # The location shift of Noma et al. (2021): the apparent figure's bootstrap interval, moved
+        # to the corrected one. It is normal on the logit scale, as percentiles cover too little.
+        lower, upper = expit(logit(corrected) + Z * logit(training).std(ddof=1) * np.array([-1, 1]))
+        return lower, upper
+    if metric in _ASYMMETRIC:
+        # Harrell's ABCLOC, as in validate() of rms 8.
+        spread = training - 1.25 * test
+        spread -= spread.mean()
+        if min((spread > 0).sum(), (spread < 0).sum()) > 1:
+            above, below = (
+                np.sqrt(s @ s / (len(s) - 1)) for s in (spread[spread > 0], spread[spread < 0])
+            )
+            return corrected - Z * above, corrected + Z * below
+    return np.nan, np.nan
+
+
+def corrected_tables(replicates: Bundle, sample: Sample, parameters: int) -> Tables:
+    training, test = replicates["training"], replicates["test"]
     with warnings.catch_warnings(action="ignore"):  # a measure may exist in no replicate
-        optimism = np.nanmean(excess, axis=0)
-        limits = np.nanquantile(training, [0.025, 0.975], axis=0)
-    corrected, used = apparent - optimism, np.isfinite(excess).sum(axis=0)
+        optimism = np.nanmean(training - test, axis=0)
+    corrected, used = replicates["apparent"] - optimism, np.isfinite(training - test).sum(axis=0)
     metrics, points = replicates["metrics"], replicates["points"]
-    performance = []
+    doubtful, performance = under_corrects(sample, parameters), []
     for j, metric in enumerate(metrics):
-        shifted = np.clip(limits[:, j] - optimism[j], 0, 1)
-        lower, upper = shifted if metric in _SHIFTED else (None, None)
+        lower, upper = _limits(metric, corrected[j], training[:, j], test[:, j])
         performance.append(
-            {"metric": metric, "estimate": corrected[j], "lower": lower, "upper": upper}
+            {"metric": metric, "estimate": corrected[j]}
+            | {"lower": None if doubtful else lower, "upper": None if doubtful else upper}
             | counts(sample.y, sample.binary, sample.patient)
-            | {"optimism": optimism[j], "replicates": used[j]}
+            | {"optimism": optimism[j], "replicates": used[j], "under_corrected": doubtful}
         )
     _, curve, benefit = np.split(corrected, np.cumsum([len(metrics), len(points)]))
     tables = {
@@ -63,8 +96,8 @@ def stability_tables(replicates: Bundle) -> Tables:
     return {"stability": [*by_group, overall]}
 
 
-def bootstrap_tables(replicates: Bundle, sample: Sample, lead: bool) -> Tables:
+def bootstrap_tables(replicates: Bundle, sample: Sample, parameters: int, lead: bool) -> Tables:
     """Curves and stability are for the seed that leads the report."""
-    tables = corrected_tables(replicates, sample) | stability_tables(replicates)
+    tables = corrected_tables(replicates, sample, parameters) | stability_tables(replicates)
     tables = tables if lead else {"performance": tables["performance"]}
     return tables | resample_tables(replicates["log"], replicates["selected"], lead)

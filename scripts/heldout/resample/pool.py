@@ -8,12 +8,23 @@ import numpy as np
 from heldout.arrays import Flags, Floats, expit, logit
 from heldout.errors import UserError
 from heldout.measures.performance import Estimate, assess
-from heldout.resample.predictions import Predictions, counts
+from heldout.resample.predictions import MOST_WIDENING, Predictions, counts
 from heldout.tables import Row, Tables
 
 _MOST_SUBGROUPS = 50
 _BY_PART = {"auc", "brier", "oe_ratio", "calibration_intercept", "calibration_slope"}
 _BY_PART |= {"rmse", "mae", "r2"}
+_WIDENED = {"calibration_slope", "scaled_brier", "rmse", "mae", "r2"}
+
+
+def _widening(slope: float) -> float:
+    """What to multiply a cross-validated variance by.
+
+    Each row helps to fit the models that score the others, so errors are correlated between
+    folds (Bates, Hastie and Tibshirani 2024). That at most doubles the variance, where predictions
+    are all noise, and the further the slope falls under 1, the more of them is.
+    """
+    return 1 / min(max(slope, 1 / MOST_WIDENING), 1) if np.isfinite(slope) else 1.0
 
 
 def _by_repeat(scored: Predictions) -> list[dict[str, Estimate]]:
@@ -26,9 +37,12 @@ def performance(scored: Predictions) -> list[Row]:
     """Repeats add no patients, so their variances are averaged, and not divided by their number."""
     repeats, rows = _by_repeat(scored), []
     sizes = counts(scored.y, scored.sample.binary, scored.patient)
+    widening = _widening(fmean(repeat["calibration_slope"].value for repeat in repeats))
     for metric in repeats[0]:
         values = np.array([repeat[metric].value for repeat in repeats])
-        pooled = Estimate(values.mean(), fmean(repeat[metric].variance for repeat in repeats))
+        variance = fmean(repeat[metric].variance for repeat in repeats)
+        widened = metric in _WIDENED and scored.key["design"] == "cv"
+        pooled = Estimate(values.mean(), variance * widening if widened else variance)
         # An interval round an optimistic figure misleads. DeLong's stays, as R and Stata give it.
         shown = pooled if scored.held_out or metric == "auc" else Estimate(pooled.value)
         lower, upper = shown.limits(metric)

@@ -12,6 +12,8 @@ from heldout.tables import Row
 
 # Designs that score a model on the rows that it was fitted to.
 NAIVE = ("apparent", "development")
+# The most by which the overlap of training sets multiplies the variance of a cross-validated mean.
+MOST_WIDENING = 2
 
 
 @dataclass(frozen=True)

@@ -132,7 +132,9 @@ def _measures(results: Results) -> list[str]:
         "Calibration was assessed by its intercept and slope, by groups and by a lowess curve."
     )
     if results.binary and results.developed and results.config["bootstrap"]:
-        text.append("Intervals for the corrected AUC and Brier score use Noma's location shift.")
+        text.append(
+            "Corrected AUC and Brier intervals use Noma's location shift, on the logit scale."
+        )
     return [*text, f"The analysis ran in heldout {results.provenance['versions']['heldout']}."]
 
 

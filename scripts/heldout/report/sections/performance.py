@@ -180,9 +180,9 @@ def _comparisons(results: Results) -> Grid:
         ["Models", "Design", names[0], "p", names[1]],
         rows,
         "comparisons",
-        "A higher {} and a lower {} are better.".format(
-            *(names if results.binary else names[::-1])
-        ),
+        "A higher {} and a lower {} are better.".format(*(names if results.binary else names[::-1]))
+        + " Under cross-validation, DeLong's p-value tends to be a little too small."
+        * results.binary,
         words=2,
     )
 
