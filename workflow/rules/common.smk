@@ -1,3 +1,4 @@
+import shlex
 import sys
 import time
 from pathlib import Path
@@ -17,8 +18,9 @@ from heldout.pipeline.tasks import PROBLEM, read_job
 
 STARTED = time.time()
 ENVIRONMENT = str(ROOT / "environment.yml")
-RUN = [sys.executable, str(SCRIPTS / "run.py")]
-COMMAND = "{params.run:q} {input.job:q} {log:q} {threads}"
+# Written into the command, since any `params` would make Snakemake import pandas at every start.
+RUN = shlex.join([sys.executable, str(SCRIPTS / "run.py")]).replace("{", "{{").replace("}", "}}")
+COMMAND = f"{RUN} {{input.job:q}} {{log:q}} {{threads}}"
 
 # Snakemake would merge the example into a user's config, so it is loaded only if there is none.
 if not workflow.configfiles and "models" not in config:

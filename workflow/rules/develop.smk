@@ -12,8 +12,6 @@ rule fit:
     threads: 1
     resources:
         **requests_of("fit"),
-    params:
-        run=RUN,
     shell:
         COMMAND
 
@@ -32,8 +30,6 @@ rule predict:
     threads: 1
     resources:
         **requests_of("predict"),
-    params:
-        run=RUN,
     shell:
         COMMAND
 
@@ -52,8 +48,6 @@ rule bootstrap:
     threads: 1
     resources:
         **requests_of("bootstrap"),
-    params:
-        run=RUN,
     shell:
         COMMAND
 
@@ -72,8 +66,6 @@ rule external:
     threads: 1
     resources:
         **requests_of("external"),
-    params:
-        run=RUN,
     shell:
         COMMAND
 
@@ -92,7 +84,5 @@ rule decompose:
     threads: 1
     resources:
         **requests_of("decompose"),
-    params:
-        run=RUN,
     shell:
         COMMAND

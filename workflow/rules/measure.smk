@@ -11,8 +11,6 @@ rule pool:
     threads: 1
     resources:
         **requests_of("pool"),
-    params:
-        run=RUN,
     shell:
         COMMAND
 
@@ -30,8 +28,6 @@ rule calibrate:
     threads: 1
     resources:
         **requests_of("calibrate"),
-    params:
-        run=RUN,
     shell:
         COMMAND
 
@@ -49,7 +45,5 @@ rule compare:
     threads: 1
     resources:
         **requests_of("compare"),
-    params:
-        run=RUN,
     shell:
         COMMAND

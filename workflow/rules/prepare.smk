@@ -11,8 +11,6 @@ checkpoint clean:
     threads: 1
     resources:
         **requests_of("clean"),
-    params:
-        run=RUN,
     shell:
         COMMAND
 
@@ -30,8 +28,6 @@ rule describe:
     threads: 1
     resources:
         **requests_of("describe"),
-    params:
-        run=RUN,
     shell:
         COMMAND
 
@@ -51,7 +47,5 @@ rule assign:
     threads: 1
     resources:
         **requests_of("assign"),
-    params:
-        run=RUN,
     shell:
         COMMAND

@@ -30,8 +30,6 @@ rule tables:
     conda:
         ENVIRONMENT
     threads: 1
-    params:
-        run=RUN,
     shell:
         COMMAND
 
@@ -50,8 +48,6 @@ rule export:
     conda:
         ENVIRONMENT
     threads: 1
-    params:
-        run=RUN,
     shell:
         COMMAND
 
@@ -71,8 +67,6 @@ rule report:
     conda:
         ENVIRONMENT
     threads: 8
-    params:
-        run=RUN,
     shell:
         COMMAND
 
@@ -87,7 +81,5 @@ rule tidy:
     localrule: True
     conda:
         ENVIRONMENT
-    params:
-        run=RUN,
     shell:
         COMMAND

@@ -21,7 +21,7 @@ def inner_folds(sample: Sample, weights: Floats, stream: Stream) -> Ints:
     """
     units = np.flatnonzero(np.bincount(sample.unit, weights))
     has_event = np.bincount(sample.unit, weights * sample.y * sample.binary)[units] > 0
-    shuffled = units[np.lexsort((uniforms((*stream, Purpose.INNER_FOLDS), len(units)), has_event))]
+    shuffled = units[np.argsort(uniforms((*stream, Purpose.INNER_FOLDS), len(units)) + has_event)]
     fold = np.full(sample.unit.max() + 1, -1)
     fold[shuffled] = np.arange(len(units)) % INNER_FOLDS
     return np.where(weights > 0, fold[sample.unit], -1)

@@ -47,7 +47,7 @@ def descend(
     weighted = np.empty((size, length), factor.dtype)
     shift = np.empty(length, factor.dtype)
     scalars = np.zeros(2, factor.dtype)  # so that sums keep the arrays' precision, and vectorise
-    threshold = factor.dtype.type(lasso)
+    threshold, wanted = factor.dtype.type(lasso), np.empty(size, np.bool_)
     for member in range(len(beta)):
         if not todo[member]:
             continue
@@ -58,8 +58,10 @@ def descend(
             base_height += base[i] * factor[0, i]
 
         count = 1
+        for j in range(size):
+            wanted[j] = (abs(g[j]) > threshold * s[j]) | (b[j] != 0)
         for j in range(1, size):
-            if abs(g[j]) <= threshold * s[j] and b[j] == 0:
+            if not wanted[j]:
                 continue
             column, total = factor[j], scalars[0]
             for i in range(length):

@@ -15,7 +15,7 @@ _PATH_TOLERANCE = 0.5e-7
 _APPROACH_TOLERANCE = 1e-5
 _FINAL_TOLERANCE = 1e-17
 # cv.glmnet keeps held-out risks this far from 0 and 1.
-_LP_LIMIT = logit(1 - 1e-5)
+_LP_LIMIT = float(logit(1 - 1e-5))
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,9 @@ def fit_at(data: Standardised, alpha: float, lam: float, start: Floats | None = 
     solver = PathSolver(z, data.y, data.weights[None], data.binary, unit_scale=bool(expand))
     if start is None:
         top = default_lambdas(data, max(alpha, 0.1))[0]
-        approach = np.geomspace(top, lam, 2 + max(0, int(np.log(top / lam) / 0.5)))[1:]
+        approach = np.geomspace(
+            top, lam, 2 + max(0, int(np.log(top / lam) / (1.5 if solver.tall else 0.5)))
+        )[1:]
         list(solver.solutions(alpha, approach / data.y_sd, _APPROACH_TOLERANCE))
     else:
         solver.start_at(start)
@@ -80,14 +82,16 @@ def cross_validated_path(data: Standardised, alpha: float, fold: Ints) -> Path:
         columns, coefficients = np.arange(len(data.z)), expand(reduced)
     else:
         columns, betas = _follow(data, data.z, weights, alpha, lambdas, False)
-        z = data.z[columns]
+        z = data.z[columns].astype(np.float32)
         held_out = [betas[:, k + 1] @ z[:, fold == k] for k in folds]
-        lambdas, coefficients = lambdas[: len(betas)], betas[:, 0]
+        lambdas, coefficients = lambdas[: len(betas)], betas[:, 0].astype(float)
     errors = []
     for k, lp in zip(folds, held_out, strict=True):
         lp = np.clip(lp, -_LP_LIMIT, _LP_LIMIT) if data.binary else lp
         own = data.weights[fold == k]
-        errors.append(row_deviance(lp, data.y[fold == k], data.binary) @ own / own.sum())
+        errors.append(
+            row_deviance(lp, data.y[fold == k].astype(lp.dtype), data.binary) @ own / own.sum()
+        )
     return Path(alpha, lambdas, columns, coefficients, np.array(errors).T * data.y_sd**2)
 
 
@@ -105,14 +109,14 @@ def _follow(
     Single precision halves the time, and its rounding is far below the tolerance.
     """
     z = z.astype(np.float32)
-    null = data.null_deviance
+    null, share = data.null_deviance, weights[0] / weights[0].sum()
     solver = PathSolver(z, data.y, weights, data.binary, unit_scale)
     steps, before, stalls = [], 0.0, 0
     for columns, beta in solver.solutions(alpha, lambdas / data.y_sd, _PATH_TOLERANCE * null):
         steps.append((columns, beta))
         if may_stop:
-            lp = solver.linear_predictors(solver.beta[:1])[0].astype(float)
-            explained = 1 - data.mean_deviance(lp) / null
+            lp = solver.linear_predictors(solver.beta[:1])[0]
+            explained = 1 - row_deviance(lp, solver.y, data.binary) @ share / null
             # glmnet ends a path once the fit is nearly perfect or stops improving. Two stalls
             # in a row are needed here, so that rounding never cuts a path short.
             stalled = explained - before < 1e-5 * (1 if data.binary else explained)
@@ -120,7 +124,7 @@ def _follow(
             if len(steps) >= 5 and (stalls > 1 or explained > 0.999):
                 break
     entered = steps[-1][0]
-    betas = np.zeros((len(steps), len(weights), len(entered)))
+    betas = np.zeros((len(steps), len(weights), len(entered)), np.float32)
     for at, (columns, beta) in zip(betas, steps, strict=True):
         at[:, np.searchsorted(entered, columns)] = beta
     return entered, betas

@@ -4,7 +4,7 @@ from functools import partial
 
 from heldout.report import words
 from heldout.report.answer import sample_words
-from heldout.report.blocks import Block, Figure, Figures, Grid, Section, under
+from heldout.report.blocks import MOST_ROWS, Block, Figure, Figures, Grid, Section, under
 from heldout.report.plots.flow import flow, flow_size
 from heldout.report.results import Results, cohort_name, file_name, key_of
 from heldout.spec import MAIN
@@ -79,15 +79,15 @@ def _table_one(results: Results, cohort: str) -> Grid:
     header = [
         f"{name} (n = {words.count(g[0]['n'])})" for name, g in zip(names, groups, strict=False)
     ]
+    # The outcome comes first. If it is binary, the header has said all there is to say of it.
+    variables = list(zip(*groups, strict=True))[results.binary :]
     return Grid(
         f"Characteristics of the patients: {cohort_name(cohort)}",
         ["Variable", *header],
-        [[_variable(results, same[0]), *map(cell, same)] for same in zip(*groups, strict=True)][
-            results.binary :
-        ],
+        [[_variable(results, same[0]), *map(cell, same)] for same in variables[:MOST_ROWS]],
         "characteristics",
-        "Median (quartiles) or count (percent), of the values that were observed.",
-        most=40,
+        "Median (quartiles) or count (percent), of the values that were observed."
+        + f" The first {MOST_ROWS} of {len(variables):,} rows." * (len(variables) > MOST_ROWS),
     )
 
 
@@ -110,7 +110,7 @@ def _case_mix(results: Results) -> Grid:
     ]
     note = "Mean or percent (standardised difference). A difference beyond ±0.2 is notable."
     header = ["Variable", "Development", *cohorts]
-    return Grid("Case mix of the external cohorts", header, rows, "case_mix", note, most=40)
+    return Grid("Case mix of the external cohorts", header, rows, "case_mix", note)
 
 
 def _missing(results: Results) -> Grid:
