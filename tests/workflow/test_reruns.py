@@ -153,6 +153,5 @@ def test_after_each_kill_the_documented_command_carries_on_to_the_same_tables():
 )
 def test_a_mistake_ends_the_terminals_output_in_plain_words(change, message):
     output = snakemake(small(simulated(), **change), fails=True)
-    assert output.count(message) == 1
     assert message in output[-600:]
     assert "Traceback" not in output

@@ -65,8 +65,8 @@ class Job:
             with concerning(f"models.{self.spec.name}") if about_a_model else nullcontext():
                 step()
         except UserError as error:
-            # The workflow shows this last of all, also when the job ran on another machine.
-            self.log.write_text(f"{PROBLEM}{error}\n", encoding="utf-8")
+            # The workflow reads this back to show it last, also from another machine.
+            self.say(f"{PROBLEM}{error}")
             return False
         except Exception:
             self.say(traceback.format_exc())

@@ -13,7 +13,7 @@ from heldout.files import write_if_changed
 from heldout.pipeline.digests import digest, source_digest, versions
 from heldout.pipeline.workload import Workload
 
-# What the log of a job starts with if the user's config or data stopped it.
+# What a job's last message starts with if the user's config or data stopped it.
 PROBLEM = "heldout stopped: "
 
 
@@ -56,7 +56,7 @@ class Tasks:
         """What these tasks have had to tell the user since a time."""
         logs = (p for p in self.work.glob("*/*.log") if p.stem in self.keys)
         texts = (p.read_text(encoding="utf-8") for p in logs if p.stat().st_mtime >= since)
-        return sorted({text.strip() for text in texts if text.startswith(PROBLEM)})
+        return sorted({text[text.index(PROBLEM) :].strip() for text in texts if PROBLEM in text})
 
 
 def job_file(output: str) -> str:
