@@ -1,6 +1,7 @@
 """Array types, and the few array operations that every layer uses."""
 
 import math
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,9 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
+
+# How many standard errors a 95% interval reaches.
+Z = NormalDist().inv_cdf(0.975)
 
 
 def expit(lp: Floats) -> Floats:

@@ -18,7 +18,6 @@ FINAL = {"notice", "tables", "export", "report", "default"}
 
 
 def small(frame=None, **config):
-    """A lone intercept and one slope, without inference, keep each run short."""
     model = {"coefficients": {"Intercept": 0, "x1": 1}}
     defaults = {"models": {"given": model, "m": {"formula": "x1"}}, "update": [], "folds": 3}
     return configured(frame, **defaults | config)
@@ -103,7 +102,7 @@ def test_an_edited_library_reruns_what_it_touches():
     assert ran(snakemake(config, root=copy)) == {}
     assert "Edited words" in Outcome("results/t").html
     before = Outcome("results/t").measure("auc").upper
-    edit("measures/intervals.py", "0.975", "0.995")
+    edit("arrays.py", "0.975", "0.995")
     snakemake(config, root=copy)
     assert Outcome("results/t").measure("auc").upper > before
 

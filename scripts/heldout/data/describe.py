@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from heldout.arrays import Flags, Floats
+from heldout.arrays import Flags, Floats, Z
 from heldout.data.table import Column, Sample
 from heldout.spec import MAIN
 from heldout.tables import Row, Tables, rows_of
-
-_Z = 1.959963984540054
 
 
 def _features(name: str, column: Column, like: Column) -> list[tuple[str, str, Floats]]:
@@ -82,7 +80,7 @@ def _by_level(sample: Sample, name: str) -> list[Row]:
         if sample.binary:
             odds = total / (n - total)
             variance = 1 / total + 1 / (n - total)
-            margin = np.exp(_Z * np.sqrt(variance + variance[0]))
+            margin = np.exp(Z * np.sqrt(variance + variance[0]))
             # Woolf's interval needs independent rows and no empty cell.
             margin[np.isinf(margin) | (np.arange(len(n)) == 0) | (sample.patient is not None)] = (
                 np.nan

@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pyarrow.compute as pc
 
+from heldout.data.cells import MISSING
 from heldout.data.clean import Cleaned
-from heldout.data.columns import MISSING
 from heldout.data.raw import RawColumn, to_numpy
 from heldout.data.table import Sample
 from heldout.tables import Row

@@ -116,6 +116,11 @@ class Sample:
         """Whether each unit has an event. All false for a continuous outcome."""
         return np.bincount(self.unit, self.y * self.binary) > 0
 
+    @property
+    def rarer_units(self) -> int:
+        """The number of units with an event or of those with a non-event, whichever is less."""
+        return min(int((np.bincount(self.unit, rows) > 0).sum()) for rows in (self.y, 1 - self.y))
+
     def digests(self) -> dict[str, Any]:
         """Digests of the content, so that work is reused for as long as its own data stand."""
 

@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from heldout.data.columns import distinct_cells, read_column
+from heldout.data.cells import distinct_cells
+from heldout.data.columns import read_column
 from heldout.data.evaluate import check_levels, evaluate_column
 from heldout.data.raw import RawColumn, RawTable, no_such_column
 from heldout.data.table import DATE, Column

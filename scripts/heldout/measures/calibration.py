@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from heldout.arrays import Floats, Ints
-from heldout.measures.intervals import Z, design_effect, wilson
+from heldout.arrays import Floats, Ints, Z
+from heldout.measures.intervals import design_effect, wilson
 from heldout.measures.lowess import Smooth, bin_starts
 from heldout.measures.ranked import Ranked
 from heldout.tables import Row, rows_of

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from heldout.arrays import Floats, Ints
-from heldout.measures.intervals import Z, design_effect, of_mean, variance, wilson
+from heldout.arrays import Floats, Ints, Z
+from heldout.measures.intervals import design_effect, of_mean, variance, wilson
 from heldout.measures.ranked import Ranked
 from heldout.tables import Row
 

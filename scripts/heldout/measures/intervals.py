@@ -5,14 +5,11 @@ variance, once the rows of each patient have been added up.
 """
 
 import math
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
-from heldout.arrays import Floats, Ints
-
-Z = NormalDist().inv_cdf(0.975)
+from heldout.arrays import Floats, Ints, Z
 
 
 def of_mean(values: Floats) -> Floats:

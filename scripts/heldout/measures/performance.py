@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heldout.arrays import Floats, Ints, null_deviance, row_deviance
+from heldout.arrays import Floats, Ints, Z, null_deviance, row_deviance
 from heldout.measures.discrimination import auc, delong_influence, fold_mean_auc
-from heldout.measures.intervals import Z, chi2_p_value, of_mean, variance
+from heldout.measures.intervals import chi2_p_value, of_mean, variance
 from heldout.measures.lowess import lowess
 from heldout.measures.ranked import Ranked, rank
 from heldout.measures.recalibration import Recalibration

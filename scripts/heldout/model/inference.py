@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from heldout.arrays import Floats, Ints, row_deviance
+from heldout.arrays import Floats, Ints, Z, row_deviance
 from heldout.formula import Term, term_label
 from heldout.model.design import Design
 from heldout.solvers.firth import firth
@@ -31,7 +31,7 @@ class Uncertainty:
     def interval(self, estimates: Floats, contrasts: Floats) -> tuple[Floats, Floats, Floats]:
         """The standard error and 95% limits of each row of contrasts."""
         se = np.sqrt(np.abs(np.einsum("cj,cj->c", contrasts @ self.covariance, contrasts)))
-        critical = special.ndtri(0.975) if self.df is None else special.stdtrit(self.df, 0.975)
+        critical = Z if self.df is None else special.stdtrit(self.df, 0.975)
         return se, estimates - critical * se, estimates + critical * se
 
     def p_value(self, chi2: Any, df: int) -> Any:
@@ -98,7 +98,7 @@ class FirthInference:
 
         def excess(distance: float) -> float:
             value = self.fit.beta[column] + side * distance * self.se[column]
-            return float(np.sqrt(min(self.chi2(column, value), 1e6)) - special.ndtri(0.975))
+            return float(np.sqrt(min(self.chi2(column, value), 1e6)) - Z)
 
         near, far = 0.0, 2.5
         while excess(far) < 0:

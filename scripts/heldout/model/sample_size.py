@@ -5,7 +5,8 @@ Each function gives the number of patients that each criterion asks for.
 
 import math
 from collections.abc import Callable
-from statistics import NormalDist
+
+from heldout.arrays import Z
 
 _SHRINKAGE = 0.9
 _OPTIMISM = 0.05
@@ -43,7 +44,7 @@ def continuous_criteria(r2: float, parameters: int, mean: float, sd: float) -> d
     # A margin of 10% of the mean says nothing for an outcome that is centred near zero. With 234
     # degrees of freedom or more, the normal quantile serves for Student's.
     if abs(mean) > sd / 2:
-        margin = 0.1 * abs(mean) / NormalDist().inv_cdf(0.975)
+        margin = 0.1 * abs(mean) / Z
         criteria["mean"] = math.ceil(sd**2 * (1 - r2) / margin**2)
     return criteria
 

@@ -28,6 +28,7 @@ def for_planning(cohorts: dict[str, Cleaned], spec: Cleaning) -> Config:
     return {
         "cohorts": {name: {"n": c.sample.n} | c.sample.digests() for name, c in cohorts.items()},
         "inputs": inputs,
+        "predictors": list(dict.fromkeys(name for used in inputs.values() for name in used)),
         "parameters": {model.name: parameters(model) for model in spec.models},
         "imputing": [name for name, used in inputs.items() if incomplete.intersection(used)],
         "levels": {name: len(sample.table[name].present()) for name in spec.roles.values()},
@@ -35,8 +36,7 @@ def for_planning(cohorts: dict[str, Cleaned], spec: Cleaning) -> Config:
 
 
 def for_reporting(cohorts: dict[str, Cleaned], spec: Cleaning, planning: Config) -> Config:
-    main = cohorts[MAIN]
-    predictors = list(dict.fromkeys(n for names in planning["inputs"].values() for n in names))
+    main, predictors = cohorts[MAIN], planning["predictors"]
     checks = [] if spec.id else repeated_ids(main, {spec.outcome, *spec.roles.values()})
     checks += unique_predictors(main, predictors)
     tables: Tables = {}

@@ -6,7 +6,7 @@ import numpy as np
 
 from heldout.arrays import Floats, expit
 from heldout.config import read_model_file
-from heldout.data.columns import distinct_cells
+from heldout.data.cells import distinct_cells
 from heldout.data.formats import read_file
 from heldout.data.table import Table
 from heldout.data.variables import Variables

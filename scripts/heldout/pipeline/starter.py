@@ -20,6 +20,7 @@ from heldout.model.cohorts import clean_cohorts
 from heldout.model.design import count_columns
 from heldout.model.procedure import Procedure
 from heldout.resample.assign import most_folds
+from heldout.resample.optimism import under_corrects
 from heldout.spec import MAIN, ModelSpec, Reading, Source
 
 _LISTED = 60
@@ -131,8 +132,7 @@ def _data_lines(
 def _design_lines(sample: Sample, spec: ModelSpec) -> list[str]:
     procedure, lines = Procedure(sample, spec), []
     size = count_columns(procedure.terms, sample.table)
-    information = min(sample.y.sum(), (1 - sample.y).sum()) if sample.binary else sample.n / 2
-    if size > min(information / 2, 500):
+    if size > 500 or under_corrects(sample, size):
         lines.append(
             f"    penalty: ridge # there are {size:,} parameters; lasso would select among them"
         )

@@ -133,56 +133,58 @@ class Validation:
 
     def parts(self) -> list[Output]:
         """Every result that holds tables."""
-        config, models, parts = self.config, self.analysis.models, []
-        cohorts = self.summary["cohorts"]
-        inputs = list(dict.fromkeys(n for names in self.summary["inputs"].values() for n in names))
-        rows = sum(cohort["n"] for cohort in cohorts.values())
-        data = {name: self.content(inputs, name) for name in cohorts}
-        load = Workload(rows * len(inputs))
-        outcome = config["data"]["outcome"]
-        parts.append(
-            self.tasks.add("describe", load, data=data, predictors=inputs, outcome=outcome)
-        )
-
-        load = Workload(rows * (10 + 4 * config["repeats"]), rows * len(self.designs()) * 3e-6)
-        grouping = [*config["subgroups"], *filter(None, [config["centre"]])]
-        shared = {key: config[key] for key in ("subgroups", "min_events")}
-        shared["data"] = {name: self.content(grouping, name) for name in cohorts}
+        models, repeats = self.analysis.models, self.config["repeats"]
+        rows = sum(cohort["n"] for cohort in self.summary["cohorts"].values())
+        load = Workload(rows * (10 + 4 * repeats), rows * len(self.designs()) * repeats * 3e-6)
+        parts = [self.describe(rows)]
         for spec in models:
-            sets = self.sets(spec)
-            parts += [
-                found[k]
-                for found in sets
-                for k in ("fit", "external")
-                if k in found and found["lead"]
-            ]
-            parts.append(self.fit(spec))
-            bootstraps = [
-                {"seed": seed, "pieces": pieces}
-                for seed in self.analysis.seeds
-                if (pieces := self.bootstrap(spec, seed))
-            ]
-            own = {"model": spec.name, "sets": sets, **shared}
-            parts.append(
-                self.tasks.add(
-                    "pool",
-                    load,
-                    bootstraps=bootstraps,
-                    centre=config["centre"],
-                    parameters=self.sizes[spec.name],
-                    **own,
-                )
-            )
-            drawn = {key: config[key] for key in ("calibration", "thresholds")}
-            parts.append(self.tasks.add("calibrate", load, **drawn, **own))
-            if (truth := config["data"].get("truth")) and not spec.existing:
-                settings = {"truth": truth, "values": self.content([truth]), "seed": self.seed}
-                settings["assignment"] = self.assign("cv", self.folds, self.seed)
-                parts.append(self.model_task("decompose", spec, 1000 * self.cost(spec), **settings))
+            leading = [found for found in self.sets(spec) if found["lead"]]
+            parts += [found[k] for found in leading for k in ("fit", "external") if k in found]
+            parts += [self.fit(spec), *self.measure(spec, load)]
+            if "truth" in self.config["data"] and not spec.existing:
+                parts.append(self.decompose(spec))
         if len(models) > 1:
             load = Workload(load.cells + 5 * rows * len(models), load.seconds * len(models))
             parts.append(self.tasks.add("compare", load, groups=self.compared()))
         return list(dict.fromkeys(parts))
+
+    def in_every_cohort(self, columns: list[str]) -> dict[str, str]:
+        return {cohort: self.content(columns, cohort) for cohort in self.summary["cohorts"]}
+
+    def describe(self, rows: int) -> Output:
+        predictors = self.summary["predictors"]
+        settings = {"predictors": predictors, "outcome": self.config["data"]["outcome"]}
+        load = Workload(rows * len(predictors))
+        return self.tasks.add("describe", load, data=self.in_every_cohort(predictors), **settings)
+
+    def measure(self, spec: ModelSpec, load: Workload) -> list[Output]:
+        config = self.config
+        grouping = [*config["subgroups"], *filter(None, [config["centre"]])]
+        shared = {
+            "model": spec.name,
+            "sets": self.sets(spec),
+            "data": self.in_every_cohort(grouping),
+        }
+        shared |= {key: config[key] for key in ("subgroups", "min_events")}
+        bootstraps = [
+            {"seed": seed, "pieces": pieces}
+            for seed in self.analysis.seeds
+            if (pieces := self.bootstrap(spec, seed))
+        ]
+        pooled = {"bootstraps": bootstraps, "centre": config["centre"]}
+        drawn = {key: config[key] for key in ("calibration", "thresholds")}
+        return [
+            self.tasks.add("pool", load, parameters=self.sizes[spec.name], **pooled, **shared),
+            self.tasks.add("calibrate", load, **drawn, **shared),
+        ]
+
+    def decompose(self, spec: ModelSpec) -> Output:
+        truth = self.config["data"]["truth"]
+        settings = {"truth": truth, "values": self.content([truth]), "seed": self.seed}
+        folds = self.assign("cv", self.folds, self.seed)
+        return self.model_task(
+            "decompose", spec, 1000 * self.cost(spec), assignment=folds, **settings
+        )
 
     def compared(self) -> list[list[Config]]:
         """The models that each design scores on the same rows. An existing one joins them all."""

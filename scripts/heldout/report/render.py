@@ -11,8 +11,7 @@ import matplotlib.figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from heldout.report.blocks import Figure
-from heldout.report.plots.style import use_theme
-from heldout.report.words import shortened
+from heldout.report.plots.style import fitted, inches, use_theme
 
 _LEGEND_ROW = 0.165
 _OPTIONS: dict[str, dict[str, Any]] = {
@@ -32,13 +31,13 @@ def compose(panel: Figure) -> matplotlib.figure.Figure:
     ax = figure.add_subplot()
     panel.draw(ax)
     figure.suptitle(
-        shortened(panel.title, int(width * 12)), x=0.02, ha="left", size=8.5, weight="bold"
+        fitted(panel.title, width - 0.2, 8.5, "bold"), x=0.02, ha="left", size=8.5, weight="bold"
     )
     # Matplotlib's own list would leave out a user's name that starts with an underscore.
     lines = [line for line in ax.lines if not re.fullmatch(r"(_child\d+)?", str(line.get_label()))]
     if lines:
-        names = [shortened(str(line.get_label()), 44) for line in lines]
-        columns = max(1, min(3, int(width / (0.5 + 0.062 * max(map(len, names))))))
+        names = [fitted(str(line.get_label()), width - 0.7) for line in lines]
+        columns = max(1, min(3, int((width - 0.1) / (0.42 + max(map(inches, names))))))
         figure.set_size_inches(width, height + _LEGEND_ROW * math.ceil(len(names) / columns))
         figure.legend(lines, names, loc="outside lower center", ncols=columns, columnspacing=1)
     return figure

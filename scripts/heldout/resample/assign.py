@@ -1,6 +1,7 @@
 """Say which rows each resample holds out: the split, the folds or the centres.
 
-An assignment has one row a repeat and one column a row of the sample. 0 is never held out.
+An assignment has one row a repeat and one column a row of the sample. Folds count from 1; in a
+split, 1 is for validation and 0 for development.
 """
 
 import datetime
@@ -26,10 +27,7 @@ def assign(sample: Sample, design: str, setting: Any, seed: int, draws: str, rep
 
 def most_folds(sample: Sample) -> int:
     """Each fold needs an event and a non-event."""
-    stratum = sample.unit_stratum
-    if not sample.binary:
-        return len(stratum)
-    return min(int(stratum.sum()), int((np.bincount(sample.unit, 1 - sample.y) > 0).sum()))
+    return sample.rarer_units if sample.binary else len(sample.unit_stratum)
 
 
 def random_folds(sample: Sample, count: int, seed: int, draws: str, repeats: int = 1) -> Ints:

@@ -4,9 +4,9 @@ from itertools import combinations
 
 import numpy as np
 
-from heldout.arrays import Floats
+from heldout.arrays import Floats, Z
 from heldout.measures.discrimination import fold_mean_auc
-from heldout.measures.intervals import Z, chi2_p_value, variance
+from heldout.measures.intervals import chi2_p_value, variance
 from heldout.measures.performance import influences, measures
 from heldout.measures.ranked import rank
 from heldout.resample.predictions import MOST_WIDENING, Predictions

@@ -4,11 +4,10 @@ import warnings
 
 import numpy as np
 
-from heldout.arrays import Floats, expit, logit
+from heldout.arrays import Floats, Z, expit, logit
 from heldout.bundles import Bundle
 from heldout.data.table import Sample
 from heldout.measures.decisions import treat_all
-from heldout.measures.intervals import Z
 from heldout.resample.gather import resample_tables
 from heldout.resample.predictions import counts
 from heldout.tables import Tables, rows_of
@@ -20,9 +19,7 @@ _FEWEST_FOR_LIMITS = 20
 
 def under_corrects(sample: Sample, parameters: int) -> bool:
     """With under three events a parameter, a replicate half memorises the rows that test it."""
-    units, events = len(sample.unit_stratum), int(sample.unit_stratum.sum())
-    non_events = int((np.bincount(sample.unit, 1 - sample.y) > 0).sum())
-    return 3 * parameters > (min(events, non_events) if sample.binary else units / 2)
+    return 3 * parameters > (sample.rarer_units if sample.binary else len(sample.unit_stratum) / 2)
 
 
 def _limits(metric: str, corrected: float, training: Floats, test: Floats) -> tuple[float, float]:

@@ -4,7 +4,6 @@ from matplotlib.axes import Axes
 
 from heldout.report.plots import style
 from heldout.report.plots.style import DASHES, GREY, INK, column, sns
-from heldout.report.words import shortened
 from heldout.tables import Row, distinct, where
 
 _NAMED_PATHS = 6
@@ -71,7 +70,6 @@ def normal_quantiles(rows: list[Row], colour: str, ax: Axes) -> None:
 
 def shares(names: list[str], values: list[float], colour: str, axis: str, ax: Axes) -> None:
     ax.barh(range(len(names)), values, color=colour, height=0.65)
-    ax.set_yticks(range(len(names)), [shortened(name) for name in names])
-    ax.set(xlim=(0, 1), ylim=(len(names) - 0.4, -0.6))
-    ax.tick_params(axis="y", length=0)
+    ax.set_xlim(0, 1)
+    style.name_rows(ax, names)
     style.label(ax, axis)

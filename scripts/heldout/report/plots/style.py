@@ -1,12 +1,15 @@
 """The look that all figures share, and the marks that several of them use."""
 
 import sys
+import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from heldout.report.words import shortened
@@ -23,6 +26,7 @@ finally:
         del sys.modules[_name]
 
 GREY, INK = "#8a8f98", "#1d2430"
+_NAME_ROOM = 2.2
 DASHES = ("-", "--", "-.", ":")
 
 
@@ -43,8 +47,27 @@ def column(rows: Sequence[Row], name: str) -> Any:
     return np.array([row.get(name) for row in rows], float)
 
 
+def inches(text: str, size: float = 7.5, weight: Literal["normal", "bold"] = "normal") -> float:
+    font = FontProperties("DejaVu Sans", size=size, weight=weight)
+    with warnings.catch_warnings(action="ignore"):  # a glyph that the font lacks
+        return text_to_path.get_text_width_height_descent(text, font, False)[0] / 72
+
+
+def fitted(text: str, room: float, *font: Any) -> str:
+    """The text, cut from the middle until it fits this many inches."""
+    cuts = (shortened(text, length) for length in range(min(len(text), 70), 5, -2))
+    return next((cut for cut in cuts if inches(cut, *font) <= room), shortened(text, 6))
+
+
+def name_rows(ax: Axes, names: Sequence[str]) -> None:
+    """Label rows 0, 1, … from the top down."""
+    ax.set_yticks(range(len(names)), [fitted(name, _NAME_ROOM) for name in names])
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)
+
+
 def label(ax: Axes, x: str, y: str = "") -> None:
-    ax.set(xlabel=shortened(x, 44), ylabel=shortened(y, 40))
+    ax.set(xlabel=fitted(x, 2.6, 8.5), ylabel=fitted(y, 2.2, 8.5))
 
 
 def log_axis(ax: Axes, which: str) -> None:
@@ -85,16 +108,14 @@ def intervals(
     y = np.arange(len(rows))
     ax.hlines(y, column(rows, "lower"), column(rows, "upper"), colors=list(colours), linewidth=1.3)
     ax.scatter(column(rows, x), y, c=list(colours), s=18, zorder=3, linewidths=0)
-    ax.set_yticks(y, [shortened(name) for name in names])
-    ax.set_ylim(len(rows) - 0.4, -0.6)
-    ax.tick_params(axis="y", length=0)
+    name_rows(ax, names)
     ax.xaxis.set_major_locator(MaxNLocator(4))
 
 
 def list_size(names: Sequence[str]) -> tuple[float, float]:
     """Room for a row for each name."""
-    longest = max((len(shortened(name)) for name in names), default=0)
-    return max(3.5, 1.9 + 0.064 * longest + 0.8 * (longest > 23)), 0.85 + 0.19 * len(names)
+    longest = min(max(map(inches, names), default=0), _NAME_ROOM)
+    return max(3.5, 2.2 + longest + 0.4 * (longest > 1.4)), 0.85 + 0.19 * len(names)
 
 
 def dots(ax: Axes, rows: Sequence[Row], colour: str) -> None:

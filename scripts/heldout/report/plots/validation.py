@@ -124,8 +124,7 @@ def sweep(runs: list[Series], axis: str, ax: Axes) -> None:
         sns.scatterplot(
             x=x, y=np.full(len(x), i), color=run.colour, alpha=0.6, s=22, linewidth=0, ax=ax
         )
-    ax.set_yticks(range(len(runs)), [shortened(run.name) for run in runs])
-    ax.set_ylim(len(runs) - 0.4, -0.6)
+    style.name_rows(ax, [run.name for run in runs])
     ax.locator_params(axis="x", nbins=4)
     style.label(ax, axis)
 

@@ -6,7 +6,7 @@ from heldout.report import words
 from heldout.report.blocks import Block, Figure, Figures, Section, Text, under
 from heldout.report.plots import validation as plots
 from heldout.report.results import Results, cohort_name, design_name, file_name, key_of
-from heldout.report.sections.performance import measure_grid
+from heldout.report.sections.shared import measure_grid
 from heldout.resample.predictions import NAIVE
 from heldout.tables import Row, distinct
 

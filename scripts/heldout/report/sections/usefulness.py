@@ -6,7 +6,7 @@ from heldout.report import words
 from heldout.report.blocks import Figure, Figures, Grid, Section
 from heldout.report.plots import validation as plots
 from heldout.report.results import Results, design_name, file_name
-from heldout.report.sections.performance import held_out_series
+from heldout.report.sections.shared import held_out_series
 
 _RATES = {"sensitivity": "Sensitivity", "specificity": "Specificity", "ppv": "PPV", "npv": "NPV"}
 
