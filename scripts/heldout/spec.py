@@ -22,6 +22,9 @@ class ColumnRule:
     label: str = ""
 
 
+NO_RULE = ColumnRule()
+
+
 @dataclass(frozen=True)
 class Source:
     """A data file."""

@@ -187,6 +187,12 @@ REFUSALS = {
         {},
         "2,485 design columns without shrinkage is more than the limit of 2,000",
     ),
+    "no spread": (
+        BASE.assign(k=[0] * 75 + [9] * 5),
+        "x1",
+        {"outliers": {"k": {"iqr": 3}}},
+        "its quartiles are equal",
+    ),
     "spline of a flag": (
         BASE.assign(k=[0, 1] * 40),
         "rcs(k, 3)",

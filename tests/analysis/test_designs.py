@@ -225,9 +225,8 @@ def test_an_equation_a_model_file_and_a_column_of_risks_are_validated_alike():
         "file": {"file": "results/source/models/m.json"},
         "equation": {"coefficients": beta.to_dict()},
     }
-    outcome = analyse(
-        frame, models=models | {"column": {"predictions": "risk"}, "m": {"formula": "x1"}}
-    )
+    models |= {"column": {"predictions": "risk"}, "m": {"formula": "x1"}}
+    outcome = analyse(frame, models=models, data=data)
     for model in ("file", "equation", "column"):
         assert outcome.measure("brier", "external", model).estimate == approx(
             np.mean((frame.y - frame.risk) ** 2)
@@ -237,6 +236,27 @@ def test_an_equation_a_model_file_and_a_column_of_risks_are_validated_alike():
         "comparisons", model="m", versus="column", design="cv", metric="auc"
     ).difference
     assert difference == approx(outcome.measure("auc").estimate - auc(frame.y, frame.risk))
+
+
+def test_a_model_file_keeps_its_own_rules_but_never_changes_what_other_models_see():
+    frame = simulated()
+    frame.loc[:19, "x2"] = -99
+    data = {"derive": {"x1": "x1 / 40"}, "columns": {"x2": {"missing": [-99]}}}
+    apparent = analyse(frame, "x1 + x2", data=data, name="source").measure("brier", "apparent")
+    old = {"file": "results/source/models/m.json"}
+    alone = analyse(frame, old, data={"columns": {"x2": {"label": "Second"}}})
+    assert alone.measure("brier", "external").estimate == approx(apparent.estimate)
+    with pytest.raises(UserError, match=r"models.old.file: it reads 'x1' by the rule 'x1 / 40'"):
+        analyse(frame, models={"old": old, "m": {"formula": "x1"}})
+
+
+def test_a_cohort_that_lacks_a_predictor_is_imputed_and_not_refitted():
+    settings = external(simulated(seed=1).assign(g=np.nan))
+    outcome = analyse(
+        simulated().assign(g=["a", "b"] * 100), data={"missing": "impute"}, report=True, **settings
+    )
+    assert outcome.table("updates").method.tolist() == ["intercept", "logistic"]
+    assert "Much of g (100%) in b is missing" in outcome.html
 
 
 def test_percentages_are_not_taken_for_risks():

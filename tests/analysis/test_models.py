@@ -171,6 +171,30 @@ def test_imputation_keeps_rows_and_takes_its_standard_errors_from_the_bootstrap(
     assert outcome.coefficients(column="se")["lactate"] == approx(complete.bse["lactate"], rel=0.25)
 
 
+def test_one_imputed_value_barely_changes_the_band_of_a_spline():
+    frame = simulated(400, binary=False)
+    frame["y"] += 3 * frame.x1**2
+    frame.loc[0, "x2"] = np.nan
+    widths = []
+    for missing in ("drop", "impute"):
+        curve = analyse(frame, "rcs(x1, 5) + x2", data={"missing": missing}, bootstrap=100).table(
+            "effect_curves"
+        )
+        widths.append((curve.upper - curve.lower).median())
+    assert widths[1] == approx(widths[0], rel=0.5)
+
+
+def test_patients_never_narrow_the_interval_of_a_separating_term():
+    frame = simulated(100, 2).assign(z=0, who=[0, *range(99)])
+    frame.loc[frame.index[frame.y == 1][:3], "z"] = 1
+    model = {"formula": "x1 + z", "penalty": "firth"}
+    plain, clustered = (
+        analyse(frame, model, data=data).coefficients(column="se") for data in ({}, {"id": "who"})
+    )
+    assert (clustered >= plain * (1 - 1e-9)).all()
+    assert clustered["z"] == approx(plain["z"], rel=0.1)
+
+
 def test_the_error_of_a_polynomial_splits_into_noise_bias_and_variance():
     models = {f"d{degree}": {"formula": f"poly(x, {degree})"} for degree in (1, 3, 12)}
     frame = pd.read_csv(ROOT / "data" / "cubic.csv")

@@ -155,8 +155,22 @@ def test_findings_come_from_the_numbers_and_empty_sections_are_absent():
 def test_the_fold_mean_leads_where_pooling_biases_the_auc():
     outcome = analyse(simulated(90).assign(f=np.arange(90) % 9), "1", report=True, folds="f")
     assert outcome.measure("auc").estimate < 0.48
-    assert "AUC (mean of folds) 0.500" in text_of(outcome)
+    assert "AUC (mean of folds) 0.50 (" in text_of(outcome)
     assert "Pooling ranks patients from different folds" in text_of(outcome)
+    assert "Everyone gets the same prediction" in text_of(outcome)
+    assert "Predictions are too" not in text_of(outcome)
+
+
+def test_a_shifted_cohort_and_an_odd_centre_are_called_out_for_what_they_are():
+    frame = simulated(600, binary=False).assign(site=np.arange(600) % 6)
+    frame.assign(y=frame.y + 5, x3=frame.x3 + 0.01).to_csv("b.csv", index=False)
+    frame["y"] += frame.site == 2
+    text = text_of(
+        analyse(frame, report=True, centre="site", external={"b": {"path": "b.csv"}}, update=[])
+    )
+    assert "Predictions are too low overall for m in b" in text
+    assert re.search(r"within a centre for .*m in 2 \(", text)
+    assert "no clear sign of any predictive value" not in text
 
 
 @pytest.mark.parametrize(

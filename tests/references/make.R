@@ -10,7 +10,8 @@ logistic <- function(f, d = ward) glm(f, binomial, d, control = list(epsilon = 1
 set.seed(42); out$uniforms <- runif(8)
 set.seed(42); out$shuffles <- list(sample(12), head(sample(70000), 6))
 
-formulas <- c("ns(age, 4)", "poly(age, 3) + scale(height)", "rcs(age, 5)", "rcs(age, c(30, 50, 70))",
+formulas <- c("ns(age, 4)", "ns(age, 3) + ns(height, 5)", "ns(log(age), 6) + ns(height, 3)", "ns(height, 4)",
+              "poly(age, 3) + scale(height)", "rcs(age, 5)", "rcs(age, c(30, 50, 70))",
               "age:smoking", "height + smoking * log(age) - smoking:log(age)",
               "I(age^2) + sqrt(height) + log2(age) + exp(height/100)", "smoking * ns(age, 2)")
 out$formulas <- sapply(formulas, simplify = FALSE, function(f) unname(coef(lm(paste("fev1 ~", f), lung))))

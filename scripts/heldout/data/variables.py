@@ -14,7 +14,7 @@ from heldout.data.raw import RawColumn, RawTable, no_such_column
 from heldout.data.table import DATE, Column
 from heldout.errors import UserError, concerning
 from heldout.expression import names_in, number_text, parse_rule
-from heldout.spec import ColumnRule, Reading
+from heldout.spec import NO_RULE, ColumnRule, Reading
 
 
 class Variables(Mapping[str, Column]):
@@ -59,13 +59,13 @@ class Variables(Mapping[str, Column]):
             if name not in known:
                 raise no_such_column(name, list(known))
 
-    def _rule(self, name: str) -> ColumnRule:
-        rule, codes = self.reading.columns.get(name, _NO_RULE), self.reading.missing_codes
+    def rule(self, name: str) -> ColumnRule:
+        rule, codes = self.reading.columns.get(name, NO_RULE), self.reading.missing_codes
         return replace(rule, missing=[*rule.missing, *codes]) if codes else rule
 
     def _read(self, name: str) -> Column:
         if name not in self.from_file:
-            rule = self._rule(name)
+            rule = self.rule(name)
             if name in self.rules:  # its type and labels describe the derived variable
                 rule = ColumnRule(missing=rule.missing)
             self.from_file[name] = read_column(self.raw, name, rule, self.strays)
@@ -76,10 +76,10 @@ class Variables(Mapping[str, Column]):
 
     def _derive(self, name: str) -> Column:
         node, above = self.rules[name], self._above(name)
-        rule = replace(self.reading.columns.get(name, _NO_RULE), missing=[])
+        rule = replace(self.reading.columns.get(name, NO_RULE), missing=[])
         lacking = not self.sources([name], leaves=True) <= self.raw.columns.keys()
         if lacking and not self.developing and name in self.raw.columns:
-            return read_column(self.raw, name, self._rule(name), self.strays)
+            return read_column(self.raw, name, self.rule(name), self.strays)
         with concerning(f"data.derive.{name}"):
             seen = {n: self[n] if n in above else self._read(n) for n in names_in(node)}
             if self.developing:
@@ -107,7 +107,7 @@ class Variables(Mapping[str, Column]):
         if name in self.rules:
             return self[name].categorical()
         cells = distinct_cells(self.raw.column(name), numbers=False)
-        present = cells.present(self.reading.columns.get(name, _NO_RULE).missing)
+        present = cells.present(self.reading.columns.get(name, NO_RULE).missing)
         return Column(np.where(present[cells.index], cells.index, np.nan), tuple(cells.texts))
 
     def dates(self, name: str, pattern: str | None) -> Column:
@@ -115,7 +115,7 @@ class Variables(Mapping[str, Column]):
         if name in self.rules:
             return self[name]
         cells = distinct_cells(self.raw.column(name), self.raw.decimal)
-        present = cells.present(self._rule(name).missing)
+        present = cells.present(self.rule(name).missing)
         if pattern is None and not np.isnan(cells.numbers[present]).any():
             return self[name]
         days = np.full(len(present), np.nan)
@@ -134,7 +134,7 @@ class Variables(Mapping[str, Column]):
         """The rules that read these variables from another file as they were read from this one."""
         columns = {}
         for name in (name for name in self if name in names):
-            rule = self.reading.columns.get(name, _NO_RULE)
+            rule = self.reading.columns.get(name, NO_RULE)
             if (column := self.derived.get(name) or self.from_file.get(name)) is None:
                 continue
             if column.levels is None:
@@ -146,9 +146,6 @@ class Variables(Mapping[str, Column]):
             columns[name] = replace(rule, type="categorical", labels=labels, label=column.label)
         derive = {name: rule for name, rule in self.reading.derive.items() if name in names}
         return Reading(columns, derive, self.reading.missing_codes)
-
-
-_NO_RULE = ColumnRule()
 
 
 def _day(text: str, pattern: str | None) -> int:

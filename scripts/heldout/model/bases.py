@@ -106,6 +106,7 @@ def ns(factor: Node, x: Node, values: Floats) -> Learnt:
     cubes, linear = _b_splines(knots)
     # The second derivative is zero at both ends. R leaves out the first B-spline.
     ends = np.array([2 * linear[1:, 2], 2 * linear[1:, 2] + 6 * cubes[1:] @ (knots[-1] - knots)])
+    ends[0, 2:] = ends[1, :-3] = 0  # exactly, as rounding there would turn the basis
     rotation = np.linalg.qr(ends.T, mode="complete")[0][:, 2:].T
     weights = rotation @ cubes[1:]
     weights[:, -1] = -weights[:, :-1].sum(axis=1)  # so that it stays linear beyond the last knot

@@ -17,6 +17,18 @@ from heldout.model.procedure import Procedure
 from heldout.spec import MAIN, ModelSpec
 
 
+def check_outlier_rules(rules: dict[str, dict[str, float]], table: Table) -> None:
+    for name, rule in rules.items():
+        values = table[name].values[~np.isnan(table[name].values)]
+        if table[name].levels is not None or not len(values):
+            raise UserError(f"data.outliers.{name}: this column holds no numbers.")
+        if "iqr" in rule and not np.ptp(np.quantile(values, [0.25, 0.75])):
+            raise UserError(
+                f"data.outliers.{name}: its quartiles are equal, so every other value would be an "
+                "outlier. Use a `z` rule, or `exclude`."
+            )
+
+
 def check_model(spec: ModelSpec, cohorts: dict[str, Cleaned]) -> None:
     main = cohorts[MAIN]
     sample = main.sample

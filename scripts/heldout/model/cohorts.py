@@ -7,32 +7,25 @@ from heldout.data.formats import read_file
 from heldout.data.variables import Variables
 from heldout.errors import UserError, concerning
 from heldout.expression import names_in, parse, parse_rule
-from heldout.formula import terms_of
-from heldout.model.checks import check_model
+from heldout.model.checks import check_model, check_outlier_rules
 from heldout.model.existing import existing_model
 from heldout.model.portable import ModelFile
-from heldout.spec import MAIN, Cleaning, ModelSpec, Reading, Source
-
-
-def model_inputs(spec: ModelSpec, dot: list[str]) -> list[str]:
-    if spec.existing:
-        return existing_model(spec, binary=False).inputs
-    own = [factor for term in terms_of(spec.formula or "1", dot) for factor in term]
-    others = [name for other in spec.candidates for name in model_inputs(other, dot)]
-    return list(dict.fromkeys([*names_in(*own), *others]))
+from heldout.model.procedure import model_inputs
+from heldout.model.saved_rules import with_rules_of
+from heldout.spec import MAIN, Cleaning, Source
 
 
 def clean_cohorts(spec: Cleaning) -> dict[str, Cleaned]:
-    raw = read_file(spec.source)
-    variables = Variables(raw, _with_saved_rules(spec, set(raw.columns)))
-    needs = _needs(variables, spec)
+    variables = Variables(read_file(spec.source), spec.reading)
+    _check_names(variables, spec)
+    dot = candidate_columns(variables, spec)
+    rules = [name for rule in spec.exclude for name in names_in(parse_rule(rule))]
+    variables = _with_model_files(variables, spec, dot, [spec.outcome, *spec.subgroups, *rules])
+    needs = _needs(variables, spec, dot)
     with concerning(spec.source.path):
         main = clean(variables, spec, needs)
-    for name in spec.models[0].outliers:
-        if main.sample.table[name].levels is not None:
-            raise UserError(f"data.outliers.{name}: this column is categorical.")
+    check_outlier_rules(spec.models[0].outliers, main.sample.table)
     cohorts = {MAIN: main}
-    rules = [name for rule in spec.exclude for name in names_in(parse_rule(rule))]
     used = [spec.outcome, *needs.predictors, *spec.subgroups, *rules]
     reading = variables.frozen(variables.sources(used))
     for name, cohort in spec.external.items():
@@ -49,30 +42,23 @@ def clean_cohorts(spec: Cleaning) -> dict[str, Cleaned]:
     return cohorts
 
 
-def _with_saved_rules(spec: Cleaning, in_file: set[str]) -> Reading:
-    """A model file brings its own labels and derived variables, where the config has none."""
-    columns, derive = dict(spec.reading.columns), dict(spec.reading.derive)
+def _with_model_files(
+    variables: Variables, spec: Cleaning, dot: list[str], in_use: list[str]
+) -> Variables:
+    others = (model for model in spec.models if model.saved is None and not model.candidates)
+    in_use = [*in_use, *(name for model in others for name in model_inputs(model, dot))]
     for model in spec.models:
-        if model.saved is None:
-            continue
-        with concerning(f"models.{model.name}.file"):
-            theirs = ModelFile.from_dict(model.saved).reading
-            for name, rule in theirs.derive.items():
-                if name in derive and parse_rule(derive[name]) != parse_rule(rule):
-                    raise UserError(f"it derives '{name}' as '{rule}', unlike data.derive.")
-                if set(names_in(parse_rule(rule))) <= in_file | set(derive):
-                    derive[name] = rule
-        for name, column in theirs.columns.items():
-            if name in in_file or name in derive:
-                missing = [*column.missing, *theirs.missing_codes]
-                columns.setdefault(name, replace(column, missing=missing))
-    return Reading(columns, derive, spec.reading.missing_codes)
+        if model.saved is not None:
+            with concerning(f"models.{model.name}.file"):
+                stored = ModelFile.from_dict(model.saved)
+                variables = with_rules_of(stored.reading, variables, variables.sources(in_use))
+            in_use += stored.model.inputs
+    return variables
 
 
-def _needs(variables: Variables, spec: Cleaning) -> Needs:
-    outliers = list(spec.models[0].outliers)
+def _check_names(variables: Variables, spec: Cleaning) -> None:
     named = {f"data.columns.{name}": name for name in spec.reading.columns}
-    named |= {f"data.outliers.{name}": name for name in outliers}
+    named |= {f"data.outliers.{name}": name for name in spec.models[0].outliers}
     named |= {f"subgroups.{i}": name for i, name in enumerate(spec.subgroups)}
     for key, name in {"data.outcome": spec.outcome, **named}.items():
         with concerning(key):
@@ -80,7 +66,9 @@ def _needs(variables: Variables, spec: Cleaning) -> Needs:
     for name in spec.reading.derive:
         with concerning(f"data.derive.{name}"):
             variables.require(sorted(variables.sources([name], leaves=True)), in_file=True)
-    dot = candidate_columns(variables, spec)
+
+
+def _needs(variables: Variables, spec: Cleaning, dot: list[str]) -> Needs:
     predictors: dict[str, None] = {}
     complete: dict[str, None] = {}
     for model in spec.models:
@@ -98,4 +86,5 @@ def _needs(variables: Variables, spec: Cleaning) -> Needs:
         elif model.existing:
             own = existing_model(model, binary=False)
             complete |= dict.fromkeys(n for n in own.design.inputs if n not in own.imputation)
-    return Needs(list(predictors), list(complete), [*outliers, *spec.subgroups], dot)
+    others = [*spec.models[0].outliers, *spec.subgroups]
+    return Needs(list(predictors), list(complete), others, dot)

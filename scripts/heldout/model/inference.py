@@ -79,7 +79,12 @@ class FirthInference:
             residual = data.y - mean_and_variance(beta @ data.z, True)[0]
             scores = np.array([np.bincount(patient[data.rows], row * residual) for row in data.z])
             count = len(np.unique(patient[data.rows]))
-            covariance = covariance @ scores @ scores.T @ covariance * count / (count - 1)
+            # Separated rows have next to no residual, which would make the sandwich collapse. So
+            # clustering may add to the variance in any direction, but never take from it.
+            root = np.linalg.cholesky(covariance)
+            ratios, directions = np.linalg.eigh(root.T @ scores @ scores.T @ root)
+            axes = root @ directions
+            covariance = axes * np.maximum(ratios * count / (count - 1), 1) @ axes.T
             method = "cluster_robust"
         self.se = np.sqrt(np.diag(covariance))
         self.uncertainty = Uncertainty(_on_original_scale(data, covariance), method)

@@ -48,6 +48,14 @@ class Developed:
     tuning: Tuning | None = None
 
 
+def model_inputs(spec: ModelSpec, dot: list[str]) -> list[str]:
+    if spec.existing:
+        return existing_model(spec, binary=False).inputs
+    own = [factor for term in terms_of(spec.formula or "1", dot) for factor in term]
+    others = [name for other in spec.candidates for name in model_inputs(other, dot)]
+    return list(dict.fromkeys([*names_in(*own), *others]))
+
+
 class Procedure:
     """`final` marks a model that will be kept, and so may meet values missing in new places."""
 

@@ -7,9 +7,9 @@ import numpy as np
 from heldout.data.clean import Cleaned
 from heldout.data.screening import identical_rows, repeated_ids, unique_predictors
 from heldout.formula import terms_of
-from heldout.model.cohorts import model_inputs
 from heldout.model.design import count_columns
 from heldout.model.existing import existing_model
+from heldout.model.procedure import model_inputs
 from heldout.spec import MAIN, Cleaning, Config, ModelSpec
 from heldout.tables import Tables, extend
 

@@ -4,8 +4,9 @@ from pathlib import Path
 
 from heldout.report import words
 from heldout.report.blocks import Grid
-from heldout.report.findings import HIGH, LOW, curve_departs, findings
+from heldout.report.findings import findings
 from heldout.report.results import Results, design_name, key_of
+from heldout.report.verdicts import calibration_faults, level_metric, predicts_a_constant
 from heldout.tables import Row, known
 
 
@@ -77,13 +78,13 @@ def _how_well(results: Results, key: Row) -> str:
             f"without, the model gives the first the higher risk {held_out:.0%} of the time."
         )
     else:
-        metric, held_out = "r2", results.value(key, "r2")
+        metric = "r2"
         text = (
             f"A prediction is typically off by {words.estimate(main)} (RMSE){how}, and R² is "
             f"{words.estimate(results.measure(key, 'r2'))}."
         )
     if known(naive := results.value(key_of(key["model"], "apparent"), metric)):
-        gap = naive - held_out
+        gap = results.optimism(key["model"])
         verdict = f"optimistic by {words.number(gap, 3, 3)}" if gap >= 0.0005 else "no higher"
         text += (
             f" The naive {words.METRICS[metric]}, on the rows that the model was fitted to, is "
@@ -93,28 +94,13 @@ def _how_well(results: Results, key: Row) -> str:
 
 
 def _calibrated(results: Results, key: Row) -> str:
-    slope, ratio = (results.measure(key, m) for m in ("calibration_slope", "oe_ratio"))
-    if not known(slope["estimate"]):
-        return (
-            "The calibration slope is undefined: predictions are all equal, or separate perfectly."
-        )
-    faults = []
-    if not LOW <= slope["estimate"] <= HIGH:
-        faults.append("too extreme" if slope["estimate"] < LOW else "too close to the average")
-    if ratio and not LOW <= ratio["estimate"] <= HIGH:
-        faults.append("too high overall" if ratio["estimate"] < LOW else "too low overall")
-    shift = results.measure(key, "calibration_intercept")
-    if not ratio and abs(shift["estimate"]) > results.value(key, "rmse") / 4:
-        faults.append("too high overall" if shift["estimate"] < 0 else "too low overall")
-    if not faults and curve_departs(results, key):
-        faults.append("off in parts of their range")
+    slope, level = (results.measure(key, m) for m in ("calibration_slope", level_metric(results)))
+    average = f"{'observed : expected' if results.binary else 'mean error'} {words.estimate(level)}"
+    faults = calibration_faults(results, key)
     verdict = f"Predictions are {words.series(faults)}" if faults else "No clear miscalibration"
-    level = (
-        f"observed : expected {words.estimate(ratio)}"
-        if ratio
-        else f"mean error {words.estimate(shift)}"
-    )
-    return f"{verdict}: slope {words.estimate(slope)}, where 1 is ideal; {level}."
+    if predicts_a_constant(results, key["model"]) or not known(slope["estimate"]):
+        return f"{verdict}: {average}. The slope is undefined for these predictions."
+    return f"{verdict}: slope {words.estimate(slope)}, where 1 is ideal; {average}."
 
 
 def overview(results: Results) -> Grid:

@@ -3,16 +3,15 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from heldout.report import words
-from heldout.report.results import POOLING_GAP, Results, cohort_name, design_name, key_of
+from heldout.report import verdicts, words
+from heldout.report.results import POOLING_GAP, Results, design_name, key_of
 from heldout.spec import MAIN
-from heldout.tables import Row, first
+from heldout.tables import Row, first, known
 
-# A calibration slope or an observed : expected ratio outside these limits is called out.
-LOW, HIGH = 0.8, 1.25
 _FEW = 100
 _LOSS = 0.05
 _OPTIMISM = 0.05
+_IMPUTED = 0.25
 
 
 @dataclass(frozen=True)
@@ -22,7 +21,17 @@ class Finding:
 
 
 def findings(results: Results) -> list[Finding]:
-    checks = (_leaks, _no_skill, _calibration, _sample, _overfitting, _resamples)
+    checks = (
+        _leaks,
+        _no_skill,
+        _calibration,
+        _parts,
+        _missing,
+        _sample,
+        _overfitting,
+        _pooling,
+        _resamples,
+    )
     return [finding for check in checks for finding in check(results)]
 
 
@@ -40,7 +49,7 @@ def _where(results: Results, metric: str, test: Callable[[Row], bool]) -> str:
     found = []
     for key in _held_out(results):
         if results.has(key, metric) and test(row := results.measure(key, metric)):
-            cohort = "" if key["cohort"] in (None, MAIN) else f" in {key['cohort']}"
+            cohort = _among(key["cohort"] or MAIN)
             found.append(f"{key['model']}{cohort} ({words.number(row['estimate'], 2, 2)})")
     return words.series(found, 4)
 
@@ -77,7 +86,18 @@ def _leaks(results: Results) -> Iterator[Finding]:
 
 def _no_skill(results: Results) -> Iterator[Finding]:
     metric, floor = ("auc", 0.5) if results.binary else ("r2", 0)
-    if weak := _where(results, metric, lambda row: row["lower"] <= floor):
+    if empty := [model for model in results.specs if verdicts.predicts_a_constant(results, model)]:
+        yield Finding(
+            f"Everyone gets the same prediction from {words.series(empty, 4)}.",
+            "no predictor in the final model",
+        )
+
+    def no_skill(row: Row) -> bool:
+        # A miscalibrated model can have no R² to speak of, and still rank patients well.
+        ranks = not results.binary and results.measure(row, "calibration_slope")["lower"] > 0
+        return bool(row["lower"] <= floor and not ranks and row["model"] not in empty)
+
+    if weak := _where(results, metric, no_skill):
         yield Finding(
             f"There is no clear sign of any predictive value for {weak}.",
             f"the interval of the held-out {words.METRICS[metric]} reaches {floor}",
@@ -90,55 +110,85 @@ def _no_skill(results: Results) -> Iterator[Finding]:
         )
 
 
-def curve_departs(results: Results, key: Row) -> bool:
-    """Whether the curve is off the diagonal by more than chance, and by enough to matter."""
-    key = key_of(key["model"], key["design"], key["cohort"])
-    curve, size = results.leading("calibration_curve", **key), results.measure(key, "brier")
-    off = sum(not row["lower"] <= row["predicted"] <= row["upper"] for row in curve)
-    if not results.binary or 3 * off <= len(curve):
-        return False
-    rate = size["events"] / size["n"]
-    return bool(results.value(key, "eavg") > 0.1 * min(rate, 1 - rate))
-
-
 def _calibration(results: Results) -> Iterator[Finding]:
-    if low := _where(results, "calibration_slope", lambda row: row["estimate"] < LOW):
-        yield Finding(f"Predictions are too extreme for {low}.", f"calibration slope under {LOW}")
-    if high := _where(results, "calibration_slope", lambda row: row["estimate"] > HIGH):
-        yield Finding(
-            f"Predictions stay too close to the average for {high}.",
-            f"calibration slope over {HIGH}",
-        )
-    if off := _where(results, "oe_ratio", lambda row: not LOW <= row["estimate"] <= HIGH):
-        yield Finding(
-            f"Risks are too high or too low overall for {off}.",
-            f"observed : expected outside {LOW} to {HIGH}",
-        )
-    if bent := _where(results, "eavg", lambda row: curve_departs(results, row)):
-        yield Finding(
-            f"Risks are off in part of their range for {bent}: see the calibration plot.",
-            "the curve's band misses the diagonal in a third of the range, and the mean error, "
-            "shown, is over a tenth of the event rate",
-        )
+    level = verdicts.level_metric(results), verdicts.level_rule(results)
+    rules = {
+        "too extreme": ("calibration_slope", f"calibration slope under {verdicts.LOW}"),
+        "too close to the average": (
+            "calibration_slope",
+            f"calibration slope over {verdicts.HIGH}",
+        ),
+        "too high overall": level,
+        "too low overall": level,
+        "off in part of their range": (
+            "eavg",
+            "the curve's band misses the diagonal in a third of the range, and the mean error is "
+            "over a tenth of the event rate",
+        ),
+    }
+    for fault, (metric, rule) in rules.items():
+
+        def has_fault(row: Row, fault: str = fault) -> bool:
+            return fault in verdicts.calibration_faults(results, row)
+
+        if found := _where(results, metric, has_fault):
+            yield Finding(f"Predictions are {fault} for {found}.", rule)
+
+
+def _parts(results: Results) -> Iterator[Finding]:
+    """Only within the main data: a cohort that is off as a whole has a finding of its own."""
+    for table, kind, names in (
+        ("centres", "centre", ["centre"]),
+        ("subgroups", "subgroup", ["variable", "level"]),
+    ):
+        found = [
+            f"{row['model']} in {' '.join(row[name] for name in names)} "
+            f"({words.number(row['estimate'], 2)})"
+            for row in results.rows(table, metric=verdicts.level_metric(results))
+            if row["cohort"] in (None, MAIN)
+            and verdicts.level_fault(row, results.value(row, "rmse"))
+            and not row["lower"] <= results.binary <= row["upper"]
+        ]
+        if found:
+            yield Finding(
+                f"Predictions are too high or low within a {kind} for {words.series(found, 4)}.",
+                f"{verdicts.level_rule(results)}, and more than chance explains",
+            )
+
+
+def _missing(results: Results) -> Iterator[Finding]:
+    imputing = results.config["data"]["missing"] == "impute"
+    for cohort in results.cohorts:
+        flow, among = results.rows("flow", cohort=cohort), _among(cohort)
+        lost = sum(row["removed"] for row in flow if row["step"].startswith("missing"))
+        if (share := lost / (lost + flow[-1]["remaining"])) > _LOSS:
+            hint = " `missing: impute` keeps rows that lack only predictors."
+            yield Finding(
+                f"{words.count(lost)} rows ({words.percent(share)}){among} were dropped for "
+                "missing values, and those that remain may differ from them."
+                + (hint if first(flow, step="missing_predictor") and not imputing else ""),
+                f"more than {_LOSS:.0%} of eligible rows",
+            )
+        gaps = [
+            f"{row['variable']} ({words.percent(row['share'])})"
+            for row in results.rows("missingness", cohort=cohort)
+            if imputing and row["share"] > _IMPUTED and row["variable"] != results.outcome.name
+        ]
+        if gaps:
+            yield Finding(
+                f"Much of {words.series(gaps, 4)}{among} is missing, and performance depends on "
+                "its imputation.",
+                f"more than {_IMPUTED:.0%} of a predictor",
+            )
+
+
+def _among(cohort: str) -> str:
+    return "" if cohort == MAIN else f" in {cohort}"
 
 
 def _sample(results: Results) -> Iterator[Finding]:
     for cohort in results.cohorts:
-        flow, size = results.rows("flow", cohort=cohort), results.size(cohort)
-        lost = sum(row["removed"] for row in flow if row["step"].startswith("missing"))
-        among = "" if cohort == MAIN else f" in {cohort_name(cohort)}"
-        if (share := lost / (lost + size["n"])) > _LOSS:
-            can_impute = results.config["data"]["missing"] == "drop" and first(
-                flow, step="missing_predictor"
-            )
-            yield Finding(
-                f"{words.count(lost)} rows ({words.percent(share)}){among} were dropped for "
-                "missing values, and those that remain may differ from them."
-                + (
-                    " `missing: impute` keeps rows that lack only predictors." if can_impute else ""
-                ),
-                f"more than {_LOSS:.0%} of eligible rows",
-            )
+        size, among = results.size(cohort), _among(cohort)
         fewest, what = size.get("patients") or size["n"], "patients"
         if results.binary:
             fewest, what = min(
@@ -164,25 +214,16 @@ def _sample(results: Results) -> Iterator[Finding]:
 
 def _overfitting(results: Results) -> Iterator[Finding]:
     metric = "auc" if results.binary else "r2"
-    gaps, pooled = [], []
-    for model in results.developed:
-        cv = key_of(model, "cv")
-        held_out = results.headline_measure(cv) if results.binary else results.measure(cv, "r2")
-        gap = results.value(key_of(model, "apparent"), metric) - held_out["estimate"]
-        gaps += [f"{model} (by {words.number(gap, 2, 2)})"] * (gap > _OPTIMISM)
-        pooled += [model] * results.pooling_biased(cv)
+    gaps = [
+        f"{model} (by {words.number(gap, 2, 2)})"
+        for model in results.developed
+        if (gap := results.optimism(model)) > _OPTIMISM
+    ]
     if gaps:
         yield Finding(
             f"The apparent {words.METRICS[metric]} flatters {words.series(gaps, 4)}. Quote the "
             "cross-validated one.",
             f"apparent minus cross-validated over {_OPTIMISM}",
-        )
-    if pooled:
-        yield Finding(
-            f"For {words.series(pooled, 4)} the AUC given first is the mean of the folds. Pooling "
-            "ranks patients from different folds against each other, which biases the AUC of a "
-            "weak or heavily shrunk model downwards.",
-            f"the pooled AUC and the fold mean differ by over {POOLING_GAP}",
         )
     if wide := [model for model in results.developed if results.bootstrap_doubtful(model)]:
         yield Finding(
@@ -190,6 +231,33 @@ def _overfitting(results: Results) -> Iterator[Finding]:
             "Trust cross-validation.",
             "fewer than three events a parameter, or six patients if the outcome is continuous",
         )
+
+
+def _pooling(results: Results) -> Iterator[Finding]:
+    bias = (
+        "Pooling ranks patients from different folds against each other, which biases the AUC of a "
+        "weak or heavily shrunk model downwards."
+    )
+    reasons = {
+        True: bias,
+        False: "The pooled AUC is higher, as it gains from differences between folds.",
+    }
+    keys = [key_of(model, "cv") for model in results.developed if results.binary]
+    for mean_is_higher, reason in reasons.items():
+        models = [
+            key["model"]
+            for key in keys
+            if results.pooling_biased(key)
+            and (results.value(key, "auc_fold_mean") > results.value(key, "auc")) == mean_is_higher
+        ]
+        if models:
+            yield Finding(
+                f"For {words.series(models, 4)} the AUC given first is the mean of the folds, with "
+                f"the wider of the two intervals. {reason}",
+                f"the pooled AUC and the fold mean differ by over {POOLING_GAP}",
+            )
+    if keys and not known(results.value(keys[0], "auc_fold_mean")):
+        yield Finding(f"Only the pooled AUC exists. {bias}", "no fold has both outcomes")
 
 
 def _resamples(results: Results) -> Iterator[Finding]:

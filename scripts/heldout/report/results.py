@@ -5,6 +5,7 @@ from typing import Any
 
 from heldout.bundles import Bundle
 from heldout.data.outcome import Outcome
+from heldout.measures.performance import Estimate
 from heldout.report.words import DESIGNS
 from heldout.spec import MAIN, Analysis, Config, ModelSpec, Reading
 from heldout.tables import Row, distinct, first, known, where
@@ -73,8 +74,21 @@ class Results:
     def headline_measure(self, key: Row) -> Row:
         if not self.binary:
             return self.measure(key, "rmse")
-        biased = key["design"] == "cv" and self.pooling_biased(key)
-        return self.measure(key, "auc_fold_mean" if biased else "auc")
+        pooled = self.measure(key, "auc")
+        if key["design"] != "cv" or not self.pooling_biased(key):
+            return pooled
+        # LeDell's interval is far too narrow with few events a fold, so it never leads alone.
+        mean = self.measure(key, "auc_fold_mean")
+        lower, upper = Estimate(mean["estimate"], max(mean["se"], pooled["se"]) ** 2).limits("auc")
+        return mean | {"lower": lower, "upper": upper}
+
+    def optimism(self, model: str) -> float:
+        """The apparent AUC or R² less the cross-validated one, which pooling may not drag down."""
+        metric, cv = "auc" if self.binary else "r2", key_of(model, "cv")
+        held_out = self.value(cv, metric)
+        if self.binary:
+            held_out = max(held_out, self.headline_measure(cv)["estimate"])
+        return self.value(key_of(model, "apparent"), metric) - held_out
 
     @cached_property
     def best(self) -> str:

@@ -1,6 +1,6 @@
 """Bootstrap replicates of the whole development procedure (Efron 1983; Harrell et al. 1996)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,11 @@ from heldout.measures.decisions import net_benefit, threshold_grid
 from heldout.measures.lowess import Smooth, bin_starts
 from heldout.measures.performance import measures
 from heldout.measures.ranked import Ranked, rank
+from heldout.model.fitted import Model
+from heldout.model.impute import impute
 from heldout.model.procedure import Procedure
 from heldout.resample.folds import Progress, record, selected, share_of
+from heldout.solvers.standardise import gram, standardise
 from heldout.spec import BOOTSTRAP_BLOCK
 from heldout.streams import Purpose, uniforms
 
@@ -62,6 +65,20 @@ class _Scorer:
         return scores
 
 
+def _rebasing(final: Model, sample: Sample) -> Callable[[Model], Floats]:
+    """Express a replicate's model in the final one's columns, whose knots and scales differ."""
+    table, ones = impute(final.imputation, sample.table), np.ones(sample.n)
+    data = standardise(final.design.matrix(table, sample.n), ones, ones, binary=True)
+    inverse = np.linalg.pinv(gram(data.z, ones), hermitian=True)
+
+    def coefficients(model: Model) -> Floats:
+        if model.design == final.design:
+            return model.coefficients
+        return data.original(inverse @ (data.z @ model.linear_predictor(table, sample.n)))
+
+    return coefficients
+
+
 def run_replicates(
     procedure: Procedure,
     seed: int,
@@ -76,8 +93,8 @@ def run_replicates(
     final = procedure.develop_one(np.ones(sample.n), (seed, Purpose.FULL_FIT))
     score = _Scorer(sample, final.lp, thresholds)
     original = score.final.unranked(score.final.prediction)
-    names = final.model.design.names
-    keeps_coefficients = procedure.spec.has_inference and bool(procedure.incomplete)
+    imputes = procedure.spec.has_inference and procedure.incomplete
+    in_final_basis = _rebasing(final.model, sample) if imputes else None
     found: dict[str, list[Any]] = {key: [] for key in (*STACKED, "log", "selected")}
     blocks = [
         range(replicates)[b : b + BOOTSTRAP_BLOCK] for b in range(0, replicates, BOOTSTRAP_BLOCK)
@@ -95,8 +112,8 @@ def run_replicates(
             found["drift"].append(np.abs(prediction - original).mean())
             found["log"].append({"number": number + 1} | record(fit))
             found["selected"] += selected(fit)
-            if keeps_coefficients and fit.model.design.names == names:
-                found["coefficients"].append(fit.model.coefficients)
+            if in_final_basis:
+                found["coefficients"].append(in_final_basis(fit.model))
     about = {"metrics": score.metrics, "points": score.points, "thresholds": score.thresholds}
     about |= {"apparent": score(score.final)[0], "probed": original[score.probes]}
     return about | found | {key: np.array(found[key]) for key in STACKED}

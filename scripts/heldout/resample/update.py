@@ -13,7 +13,7 @@ from heldout.data.table import Sample
 from heldout.model.fitted import Model
 from heldout.model.impute import impute
 from heldout.model.portable import model_to_dict
-from heldout.model.procedure import Procedure
+from heldout.model.procedure import Procedure, model_inputs
 from heldout.resample.assign import most_folds, random_folds
 from heldout.solvers.newton import newton
 from heldout.solvers.standardise import standardise
@@ -83,8 +83,10 @@ def validate_and_update(
     draws: str,
 ) -> Bundle:
     """The frozen model's predictions; and each update's, cross-validated, with its model."""
-    folds = min(folds, most_folds(sample))
-    methods = methods if folds > 1 else []
+    folds, inputs = min(folds, most_folds(sample)), model_inputs(spec, list(sample.dot))
+    # A predictor that the cohort lacks altogether can be imputed, but its effect can't be refitted.
+    lacking = any(np.isnan(sample.table[name].values).all() for name in inputs)
+    methods = [method for method in methods if folds > 1 and not (lacking and method == "refit")]
     found: Bundle = {"lp": model.linear_predictor(sample.table, sample.n), "updated": methods}
     found |= {"draw": {"seed": seed, "folds": folds}, "models": {}, "tables": {"updates": []}}
     if methods:

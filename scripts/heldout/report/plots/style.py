@@ -48,7 +48,7 @@ def column(rows: Sequence[Row], name: str) -> Any:
 
 
 def inches(text: str, size: float = 7.5, weight: Literal["normal", "bold"] = "normal") -> float:
-    font = FontProperties("DejaVu Sans", size=size, weight=weight)
+    font = FontProperties(family=["DejaVu Sans"], size=size, weight=weight)
     with warnings.catch_warnings(action="ignore"):  # a glyph that the font lacks
         return text_to_path.get_text_width_height_descent(text, font, False)[0] / 72
 

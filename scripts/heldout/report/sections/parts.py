@@ -12,13 +12,13 @@ from heldout.report.sections.shared import (
     size_cell,
     size_header,
 )
+from heldout.report.verdicts import level_metric
 from heldout.spec import MAIN
 from heldout.tables import Row, distinct, first, known, where
 
 
 def _parts_grid(results: Results, caption: str, table: str, rows: list[Row], *by: str) -> Grid:
-    level = "oe_ratio" if results.binary else "calibration_intercept"
-    metrics = (main_metric(results), level, "calibration_slope")
+    metrics = (main_metric(results), level_metric(results), "calibration_slope")
     cells = []
     for main in where(rows, metric=metrics[0]):
         own = where(rows, **{name: main[name] for name in by})
