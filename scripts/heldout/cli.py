@@ -3,7 +3,9 @@
 import argparse
 import os
 import sys
+from itertools import pairwise
 from pathlib import Path
+from typing import NoReturn
 
 from heldout import __version__
 from heldout.errors import UserError
@@ -52,19 +54,23 @@ def _carry_out(args: argparse.Namespace) -> str:
     return f"Scored {rows - unscored:,} of {rows:,} rows into {args.output}.{why}"
 
 
+def _run(flags: list[str]) -> NoReturn:
+    from heldout.config import yaml_tree
+
+    for before, flag in pairwise(["", *flags]):
+        if before in ("--configfile", "--configfiles"):
+            yaml_tree(Path(flag))
+        elif not before and not flag.startswith("-") and flag.endswith((".yaml", ".yml")):
+            raise UserError(f"name the config with a flag: --cores all --configfile {flag}")
+    snakemake = [sys.executable, "-P", "-m", "snakemake", "--snakefile", str(ROOT / "Snakefile")]
+    os.execv(sys.executable, [*snakemake, *flags])
+
+
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
-    if arguments[:1] == ["run"]:
-        snakemake = [
-            sys.executable,
-            "-P",
-            "-m",
-            "snakemake",
-            "--snakefile",
-            str(ROOT / "Snakefile"),
-        ]
-        os.execv(sys.executable, [*snakemake, *arguments[1:]])
     try:
+        if arguments[:1] == ["run"]:
+            _run(arguments[1:])
         print(_carry_out(_parser().parse_args(arguments)))
     except (UserError, OSError) as error:
         print(f"heldout stopped: {error}", file=sys.stderr)

@@ -25,8 +25,7 @@ def load_analysis(given: Mapping[str, Any], files: Sequence[Path | str] = ()) ->
     config = settle(given, schema)
     check = _Checker(config)
     for file in files:
-        tree = yaml.compose(Path(file).read_text(encoding="utf-8"), yaml.SafeLoader)
-        check.problems += _repeated_keys(tree, "")
+        check.problems += _repeated_keys(yaml_tree(Path(file)), "")
     check.problems += violations(config, schema)
     check.data()
     check.models()
@@ -37,11 +36,25 @@ def load_analysis(given: Mapping[str, Any], files: Sequence[Path | str] = ()) ->
     return Analysis(config, check.saved)
 
 
+def yaml_tree(path: Path) -> yaml.Node | None:
+    """Snakemake reads a config first, and gives neither the line of a fault nor its cause."""
+    try:
+        return yaml.compose(path.read_text(encoding="utf-8"), yaml.SafeLoader)
+    except UnicodeDecodeError:
+        raise UserError(f"'{path}' must be saved as UTF-8.") from None
+    except yaml.YAMLError as error:
+        raise UserError(
+            f"'{path}' is not valid YAML. Indent with spaces, and put quotes round a value that "
+            f"starts with a backtick or a !.\n{error}"
+        ) from None
+
+
 def read_model_file(path: Path) -> Config:
     try:
         content = json.loads(path.read_bytes())
     except (OSError, ValueError) as error:
-        raise UserError(f"'{path}' can't be read as a model file: {error}") from None
+        why = error.strerror if isinstance(error, OSError) else "it is not JSON"
+        raise UserError(f"'{path}' can't be read as a model file: {why}.") from None
     if not isinstance(content, dict) or content.get("format") != "heldout-model":
         raise UserError(f"'{path}' is not a heldout model file.")
     return content

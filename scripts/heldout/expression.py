@@ -124,6 +124,8 @@ class _Parser:
             kind, sign = self.tokens[-1]
             if kind != "sign" or sign == "!" or _BINDING.get(sign, 0) <= binding:
                 return call(op, *operands)
+            if sign in COMPARISONS and op in COMPARISONS:
+                raise UserError("comparisons can't be chained. Write 18 <= age & age <= 40.")
             self.tokens.pop()
             right = self.expression(_BINDING[sign] - (sign == "^"), depth + 1)
             if sign == "-":

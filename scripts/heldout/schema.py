@@ -60,7 +60,7 @@ def settle(value: Any, schema: Config) -> Any:
     return _as_text(value).strip() if "string" in types else value
 
 
-def _worded(error: ValidationError) -> Iterator[str]:
+def _worded(error: ValidationError, root: Config) -> Iterator[str]:
     path = [str(part) for part in error.absolute_path]
     schema: Any = error.schema
     found: Any = error.instance
@@ -68,6 +68,10 @@ def _worded(error: ValidationError) -> Iterator[str]:
         for key in found:
             if key not in schema["properties"]:
                 hint = suggestion(key, schema["properties"])
+                if key in root["properties"]:
+                    hint = " It belongs at the top level, with no indent."
+                elif key in root["properties"]["data"]["properties"]:
+                    hint = " It belongs directly under `data`."
                 hint = hint or f" The keys here are {listing(schema['properties'], 30)}."
                 if found[key] is None:
                     hint += " Inside { }, text with a comma needs quotation marks."
@@ -89,4 +93,4 @@ def _worded(error: ValidationError) -> Iterator[str]:
 
 def violations(config: Config, schema: Config) -> list[str]:
     errors = Draft202012Validator(schema).iter_errors(config)
-    return list(dict.fromkeys(message for error in errors for message in _worded(error)))
+    return list(dict.fromkeys(message for error in errors for message in _worded(error, schema)))

@@ -79,6 +79,25 @@ def test_labels_set_the_order_and_a_rule_may_use_the_code_or_the_label():
     ]
 
 
+def test_rows_can_be_excluded_by_date():
+    frame = BASE.assign(visit=pd.date_range("2019-12-22", periods=80))
+    flow = analyse(frame, "x1", data={"exclude": ['visit < "2020-01-01"']}).table("flow")
+    assert flow.removed.tolist() == [0, 10]
+
+
+def test_likely_missing_codes_are_pointed_out():
+    frame = changed("x2", 6, 999).assign(
+        g=["No", "Yes", "n/a", "No"] * 20, change=[-1, 0, 1, 0] * 20
+    )
+    checks = analyse(frame, {"formula": ".", "penalty": "ridge", "lambda": 1}).table("checks")
+    assert dict(zip(checks.variable, checks.value, strict=True)) == {"x2": "999", "g": "n/a"}
+
+
+def test_a_spline_can_have_a_linear_interaction():
+    terms = analyse(BASE.assign(g=["a", "b"] * 40), "rcs(x1, 3) + g + x1:g").coefficients().index
+    assert terms[-2:].tolist() == ["g[b]", "g[b]:x1"]
+
+
 SEPARATED = pd.DataFrame({"x": [0, 0, 0, 1, 1], "y": [0, 1, 0, 1, 1]})
 REFUSALS = {
     "misspelt column": (
@@ -145,6 +164,13 @@ REFUSALS = {
         r"has 3 values \('a', 'b', 'c'\)",
     ),
     "0/1 with a code": (changed("y", 6, 9), ".", {}, "has the values '0', '1', '9'"),
+    "1/2 with codes": (BASE.assign(y=[1, 2, 2, 9, -1] * 16), ".", {}, "If it is binary, declare"),
+    "unquoted level": (
+        BASE.assign(g=["a", "b"] * 40),
+        ".",
+        {"exclude": ["g == b"]},
+        "needs quotes",
+    ),
     "wrong event": (BASE, ".", {"event": "Dead"}, "data.event is 'Dead', but"),
     "a level a row": (
         BASE.assign(note=[f"note {i} x" for i in range(80)]),

@@ -32,7 +32,7 @@ def test_predict_gives_the_predictions_of_the_workflow_from_a_raw_file():
     )
     scored = predict(frame[900:].drop(columns="y"))
     assert_allclose(scored.prediction, outcome.predictions("external").prediction, rtol=1e-12)
-    assert set(scored.prediction_note[scored.lactate == -1]) == {"imputed: shock"}
+    assert scored.prediction_note[scored.lactate == -1].str.startswith("imputed: shock").all()
 
 
 def test_a_linear_model_gives_the_prediction_intervals_of_r():
@@ -63,6 +63,27 @@ def test_predict_keeps_every_row_and_says_why_one_has_no_score():
         "not scored: smoking: the model never saw the level '=Pipe'",
     ]
     assert scored.smoking[4] == "'=Pipe"
+
+
+def test_predict_points_out_extrapolation_and_scores_no_empty_row():
+    analyse(simulated(), "x1 + x2", data={"missing": "impute"})
+    scored = predict(pd.DataFrame({"who": [1, 2], "x1": [400, None], "x2": [0, None]}))
+    assert scored.prediction_note[0].startswith("x1 is outside the development range")
+    assert scored.prediction_note[1] == "not scored: every predictor is missing"
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--configfile", "absent.yaml"], "No such file"),
+        (["--configfile", "c.yaml"], "line 2, column 10"),
+        (["c.yaml"], "--configfile c.yaml"),
+    ],
+)
+def test_run_names_a_config_that_snakemake_could_not_read(flags, message, capsys):
+    Path("c.yaml").write_text("name: x\nformula: `a b` + c\n")
+    assert main(["run", *flags]) == 1
+    assert message in capsys.readouterr().err
 
 
 def test_a_model_file_of_format_version_1_still_predicts_the_same():
@@ -118,8 +139,8 @@ def test_init_describes_each_column_and_its_config_runs_as_it_is():
     for expected in (
         "sex: categorical, 2 levels: 'Female', 'Male'; 0 missing",
         'id: "patient"',
-        "if 999 means missing",
-        "'<5' is not a number",
+        'if "999" means missing',
+        "not numbers ('<5')",
         "Check the event: 'ICU'",
     ):
         assert expected in text

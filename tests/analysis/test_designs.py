@@ -266,7 +266,7 @@ def test_percentages_are_not_taken_for_risks():
 
 def test_each_centre_and_subgroup_is_scored_where_it_has_enough_events():
     frame = ward()
-    frame.loc[:24, "hospital"] = "tiny"
+    frame.loc[:9, "hospital"] = "tiny"
     outcome = analyse(frame, "age + lactate", centre="hospital", subgroups=["sex"])
     own = frame.hospital == "C"
     risk = fitted(frame[~own], "y ~ age + lactate").predict(frame[own])
@@ -274,7 +274,7 @@ def test_each_centre_and_subgroup_is_scored_where_it_has_enough_events():
         auc(frame.y[own], risk)
     )
     tiny = outcome.row("centres", centre="tiny")
-    assert (np.isnan(tiny.estimate), tiny.events) == (True, frame.y[:25].sum())
+    assert (np.isnan(tiny.estimate), tiny.events) == (True, frame.y[:10].sum())
     summary = outcome.row("centre_summary", metric="auc")
     assert summary.prediction_lower < summary.lower < summary.estimate < summary.upper
     men = outcome.predictions("cv")[frame.sex == "Male"]

@@ -64,6 +64,7 @@ def test_formulas_expand_as_in_r(formula, expected):
         ("I(a.sum())", "function 'a.sum' is not allowed"),
         ("lg(a)", "Did you mean 'log'"),
         ("y ~ a", "right-hand side alone"),
+        ("I(1 < a <= 2)", "can't be chained"),
         ("a^2", r"inside I\(\)"),
         ("a - 1", "every model has an intercept"),
         ("a +", "ends too soon"),

@@ -72,6 +72,7 @@ SAVED = {
         "t.csv", "Lung study,,,\nExported on Monday, by the registry,,\n,,,\n" + PLAIN
     ),
     "empty rows and columns": saving("t.csv", "\n" + PLAIN.replace("\n", ",,\n\n") + ",,,,,\n  \n"),
+    "closing notes": saving("t.csv", PLAIN + "\nSource: the lung registry\nNot for release,,,\n"),
     "row numbers": saving("t.csv", TABLE.to_csv()),
     "write.table": saving(
         "t.txt", TABLE.to_csv(sep=" ", index_label=False, quoting=csv.QUOTE_NONNUMERIC)
@@ -178,6 +179,12 @@ def test_value_labels_as_statistics_programs_store_them():
     assert variables["pain"].levels is None
 
 
+def test_a_number_labelled_unknown_is_missing():
+    frame = pd.DataFrame({"age": [50.0, 999, 61, 72]})
+    pyreadstat.write_dta(frame, "t.dta", variable_value_labels={"age": {999: "Unknown"}})
+    assert cells(read("t.dta")["age"]) == ["50", None, "61", "72"]
+
+
 def test_an_r_file_keeps_its_labels_missing_codes_and_dates():
     variables = read(REFERENCES / "labelled.rds")
     assert (variables["sex"].levels, variables["sex"].label) == (("Male", "Female"), "Sex at birth")
@@ -217,6 +224,7 @@ def test_a_workbook_with_several_sheets_needs_one_named():
     [
         ("t.csv", "a,b,a\n1,2,3\n", "duplicate column name 'a'"),
         ("t.csv", "a,b\n1,2\n3,4,5\n6,7\n", r"line 3 has 3 cell\(s\) where the header has 2"),
+        ("t.csv", "a,b\n1,2\nsee the note\n3,4\n", r"line 3 has 1 cell"),
         ("t.csv", "a,,c\n1,2,3\n", "column 2 has values but no name"),
         ("t.csv", "1,2\n3,4\n", "holds numbers .* not column names"),
         ("t.csv", "who,b\nx,1\ny,2\nTotal,3\n", "line 4 starts with 'Total'"),

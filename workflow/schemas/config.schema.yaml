@@ -133,7 +133,7 @@ properties:
   draws: {enum: [r, stata], default: r}
   centre: {type: ["null", string], default: null}
   subgroups: {type: array, items: *text, uniqueItems: true, default: []}
-  min_events: {type: integer, minimum: 2, description: a whole number of 2 or more, default: 10}
+  min_events: {type: integer, minimum: 2, description: a whole number of 2 or more, default: 5}
 
   external:
     type: object

@@ -10,7 +10,7 @@ from heldout.data.outcome import Outcome, check_varies, define_outcome
 from heldout.data.table import Column, Sample, Table, patients
 from heldout.data.variables import Variables
 from heldout.errors import UserError, concerning, listing
-from heldout.expression import names_in, parse_rule
+from heldout.expression import Node, call, names_in, parse_rule, show
 from heldout.spec import Cleaning
 from heldout.tables import Row
 
@@ -121,7 +121,8 @@ def clean(
         _check_values(name, column, variables, flow.kept, required=name in always)
     response = response.take(kept)
     developing = outcome is None
-    outcome = outcome or define_outcome(spec.outcome, response, spec.event)
+    declared_numeric = variables.rule(spec.outcome).type == "numeric"
+    outcome = outcome or define_outcome(spec.outcome, response, spec.event, declared_numeric)
     y = outcome.values(response)
     check_varies(outcome, y)
     table = {name: _reduced(column, flow.kept) for name, column in (roles | table).items()}
@@ -175,7 +176,8 @@ def _check_values(
     if required and (gaps := np.isnan(column.values) & kept).any():
         raise UserError(
             f"column '{name}' is missing at {variables.raw.place(int(np.argmax(gaps)))}, and "
-            f"every row needs it. Fill it in, or exclude such rows with `is.na({name})`."
+            f"every row needs it. Fill it in, or exclude such rows by the rule "
+            f"{show(call('is.na', Node('name', (), name)))}."
         )
     if (infinite := np.isinf(column.values) & kept).any():
         row = int(np.argmax(infinite))

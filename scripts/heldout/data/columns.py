@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from heldout.arrays import Flags, Floats
 from heldout.data.cells import Cells, distinct_cells
+from heldout.data.codes import means_missing
 from heldout.data.levels import categorical
 from heldout.data.numbers import read_numbers
 from heldout.data.raw import RawColumn, RawTable, to_numpy
@@ -60,6 +61,8 @@ def read_column(
         by_label = [code for code, text in raw.labels.items() if level_key(text) in declared]
         present = cells.present([*rule.missing, *by_label])
         if rule.type == "numeric" or _is_numeric(cells, present, raw, rule):
+            # As a level, "Unknown" may have its uses. As the number 999 it has none.
+            present &= cells.present([c for c, text in raw.labels.items() if means_missing(text)])
             column = Column(np.where(present, cells.numbers, np.nan)[cells.index])
             fault = "is not a number"
         else:

@@ -4,6 +4,7 @@ As in R, a missing value spreads. A result that does not exist, such as the log 
 number, becomes infinite, so that it is reported and never mistaken for a missing value.
 """
 
+import re
 from collections.abc import Callable, Mapping
 from functools import reduce
 from typing import Any
@@ -16,6 +17,7 @@ from heldout.errors import UserError, listing, suggestion
 from heldout.expression import Node, call, number_text, show, walk
 
 Columns = Mapping[str, Column]
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def _power(base: Any, exponent: Any) -> Any:
@@ -81,7 +83,12 @@ def check_levels(node: Node, table: Columns) -> None:
     for part in walk(node):
         if part.op in ("==", "!=", "%in%"):
             sides = [*part.args, *(part.args[1].args if part.op == "%in%" else ())]
-            for name in (side.value for side in sides if side.op == "name"):
+            names = [side.value for side in sides if side.op == "name"]
+            if names and names[0] in table and (bare := [n for n in names if n not in table]):
+                raise UserError(
+                    f"""there is no column '{bare[0]}'. A level needs quotes: "{bare[0]}"."""
+                )
+            for name in names:
                 levels = table[name].levels
                 for level in (side.value for side in sides if side.op == "text"):
                     if levels and table[name].position(level) is None:
@@ -116,6 +123,8 @@ def _value(node: Node, table: Columns) -> Any:
     if op in ("==", "!=") and (level := compared_level(node, table)):
         values = table[level[0]].values
         return _answer(_COMPARE[op](values, -1 if level[1] is None else level[1]), values)
+    if op in _COMPARE and (dated := _compared_date(node, table)) is not None:
+        return dated
     args = [_value(argument, table) for argument in node.args]
     if op in _COMPARE:
         return _answer(_COMPARE[op](*args), *args)
@@ -150,6 +159,18 @@ def _numbers(name: str, column: Column) -> Floats:
             f'Compare it with one, as in {name} == "{next(iter(column.levels), "")}".'
         )
     return column.recoded(column.codes)
+
+
+def _compared_date(node: Node, table: Columns) -> Floats | None:
+    """As in visit < "2020-01-01". Dates written so sort as their text does."""
+    subject, date = node.args
+    if subject.op != "name" or date.op != "text" or not _DATE.fullmatch(date.value):
+        return None
+    column = table[subject.value]
+    if column.levels is None or not all(map(_DATE.match, column.levels)):
+        raise UserError(f"column '{subject.value}' must hold dates of the form YYYY-MM-DD.")
+    days = np.array([level[:10] for level in column.levels])
+    return column.recoded(_COMPARE[node.op](days, date.value))
 
 
 def compared_level(node: Node, table: Columns) -> tuple[str, int | None] | None:

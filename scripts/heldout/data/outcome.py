@@ -45,7 +45,16 @@ def _position(column: Column, value: str) -> int | None:
     return found
 
 
-def define_outcome(name: str, column: Column, event: str | None) -> Outcome:
+def _is_binary_with_codes(values: Floats) -> bool:
+    """0 and 1, or 1 and 2, beside a few far-off whole numbers such as 9 or -1."""
+    codes = (values < 0) | (values > 6)
+    plain = set(values[~codes].tolist()) in ({0, 1}, {1, 2})
+    return bool(plain and len(values) <= 5 and (values % 1 == 0).all())
+
+
+def define_outcome(
+    name: str, column: Column, event: str | None, declared_numeric: bool = False
+) -> Outcome:
     count = len(column.present())
     if count > 2 and column.levels is None:
         if event is not None:
@@ -53,11 +62,11 @@ def define_outcome(name: str, column: Column, event: str | None) -> Outcome:
                 f"data.event is set, but the outcome '{name}' has {count:,} different values: "
                 f"{listing(map(column.text, column.present()[:9]))}. A binary outcome has two."
             )
-        values = set(column.present()[:4].tolist())
-        if count == 3 and {0, 1} < values and not values & {0.5, 2}:
+        if not declared_numeric and _is_binary_with_codes(column.present()):
             raise UserError(
-                f"the outcome '{name}' has the values {listing(map(column.text, sorted(values)))}. "
-                "If it is binary, declare the odd one missing under data.columns."
+                f"the outcome '{name}' has the values {listing(map(column.text, column.present()))}"
+                ". If it is binary, declare the odd ones missing under data.columns; if not, give "
+                "it `type: numeric` there."
             )
         return Outcome(name, label=column.label)
     column = column.categorical()

@@ -1,18 +1,22 @@
 """A first look at each column of a file, and whether it can serve as a predictor as it is."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from heldout.data.codes import suspects
+from heldout.data.columns import read_column
+from heldout.data.raw import RawTable
 from heldout.data.screening import looks_like_id
 from heldout.data.table import Column
-from heldout.data.variables import Variables
 from heldout.errors import UserError, listing
+from heldout.spec import NO_RULE
 
-_MISSING_CODE = re.compile(r"-?9{2,}[78]?|-[1789]|-?(7{2,}|8{2,})")
 _MOST_MISSING = 0.3
 _MOST_LEVELS = 20
+_DATE = re.compile(r"\d{4}-\d\d-\d\d.*|\d{1,4}([./-])\d{1,2}\1\d{2,4}")
+_CENTRE = re.compile(r"(site|cent(re|er)|facility|hospital|clinic)[\W_]?(id|no|code)?", re.I)
 
 
 @dataclass(frozen=True)
@@ -21,19 +25,14 @@ class Profile:
     description: str
     # Why it is no predictor, if it isn't.
     unfit: str = ""
-    # Values that look like codes for "missing".
-    suspects: tuple[str, ...] = ()
+    # Cells that may mean "missing".
+    suspects: list[str] = field(default_factory=list)
     # For a likely id with no gaps, how many different values it has.
     ids: int = 0
 
 
-def profile(variables: Variables, name: str) -> Profile:
-    try:
-        column = variables[name]
-    except UserError as error:
-        return Profile(name, str(error).split(" Correct it")[0], "it can't be read as it is")
-    values, n = column.present(), len(column.values)
-    missing = int(np.isnan(column.values).sum())
+def describe_column(column: Column) -> str:
+    values = column.present()
     if column.levels is not None:
         kind = f"categorical, {len(values)} levels: {listing(map(column.text, values[:9]), 8)}"
     elif len(values):
@@ -42,10 +41,33 @@ def profile(variables: Variables, name: str) -> Profile:
             kind += f", only {len(values)} values (give `labels` if they are categories)"
     else:
         kind = "empty"
-    description = f"{column.label}; " * bool(column.label) + f"{kind}; {missing:,} missing"
-    counts_rows = column.levels is None and n > 10 and (np.diff(column.values) == 1).all()
-    if len(values) > 10 and (counts_rows or looks_like_id(name, variables.raw.columns[name])):
-        return Profile(name, description, "a likely id", ids=0 if missing else len(values))
+    return (
+        f"{column.label}; " * bool(column.label)
+        + f"{kind}; {np.isnan(column.values).sum():,} missing"
+    )
+
+
+def profile(raw: RawTable, name: str) -> Profile:
+    cells = [str(cell).strip() for cell in raw.columns[name].cells[:50].to_pylist()]
+    if 2 * sum(bool(_DATE.fullmatch(cell)) for cell in cells) > sum(map(bool, cells)):
+        return Profile(name, "dates", "it holds dates, which can serve as split.date")
+    strays: dict[int, str] = {}
+    try:
+        column = read_column(raw, name, NO_RULE, strays)
+    except UserError as error:
+        return Profile(name, str(error), "its decimal mark is in doubt")
+    description, n = describe_column(column), raw.n
+    if strays:
+        odd = sorted({raw.columns[name].cells[row].as_py().strip() for row in strays})
+        advice = "declare them missing, or give it `type: categorical`"
+        unfit = f"it has cells that are not numbers ({listing(odd, 3)}): {advice}"
+        return Profile(name, description, unfit, odd if len(odd) <= 5 else [])
+    values, missing = column.present(), int(np.isnan(column.values).sum())
+    if _CENTRE.fullmatch(name):
+        return Profile(name, description, f"it looks like a centre; try `centre: {name}`")
+    counts_rows = column.levels is None and (np.diff(column.values) == 1).all()
+    if len(values) > 10 and (counts_rows or looks_like_id(name, raw.columns[name])):
+        return Profile(name, description, "it is a likely id", ids=0 if missing else len(values))
     reasons = {
         "it has fewer than two values": len(values) < 2,
         "it has too many levels": column.levels and len(values) > min(_MOST_LEVELS, max(10, n / 5)),
@@ -53,17 +75,4 @@ def profile(variables: Variables, name: str) -> Profile:
         "it has infinite values": np.isinf(values).any(),
     }
     unfit = next((reason for reason, holds in reasons.items() if holds), "")
-    return Profile(name, description, unfit, _suspects(column) if len(values) > 1 else ())
-
-
-def _suspects(column: Column) -> tuple[str, ...]:
-    """An extreme value that is spelt like a code, and stands apart from the rest."""
-    if column.levels is not None:
-        return ()
-    values, found = column.present(), []
-    for value, rest in ((values[0], values[1:]), (values[-1], values[:-1])):
-        gap = np.abs(rest - value).min()
-        apart = (value < 0 <= rest.min()) or gap > max(0.25 * np.ptp(rest), 1)
-        if apart and _MISSING_CODE.fullmatch(column.text(value)):
-            found.append(column.text(value))
-    return tuple(found)
+    return Profile(name, description, unfit, suspects(column))

@@ -15,6 +15,7 @@ from heldout.arrays import Flags, Ints
 from heldout.errors import UserError, listing, suggestion
 
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum|mean|average|gesamt|summe):?\s*", re.IGNORECASE)
+_MOST_NOTES = 20
 _NUMBER = re.compile(r"[+-]?[\d.,]*\d")
 
 
@@ -66,6 +67,11 @@ def tidy_name(name: object) -> str:
     return " ".join(unicodedata.normalize("NFC", str(name)).split())
 
 
+def is_note(cell: str) -> bool:
+    """Whether the only cell of a row below the table is a remark, and not the start of a record."""
+    return len(cell.split()) > 2
+
+
 def is_blank(cells: Any) -> Flags:
     return to_numpy(pc.binary_length(pc.utf8_trim_whitespace(cells))) == 0
 
@@ -94,12 +100,17 @@ def header_position(rows: Sequence[Sequence[str]]) -> int:
 def assemble(
     header: Sequence[str], columns: Sequence[Any], lines: Ints, decimal: str | None
 ) -> RawTable:
-    """Name columns of text, leaving out empty rows, empty columns and unnamed row names."""
+    """Name columns of text, without empty rows and columns, closing notes and row names."""
     names = list(map(tidy_name, header))
     empty = np.ones(len(lines), bool)
     for cells in columns:
         if empty.any():
             empty &= is_blank(cells)
+    for row in np.flatnonzero(~empty)[::-1][:_MOST_NOTES].tolist() if len(columns) > 2 else []:
+        filled = [text for cells in columns if (text := cells[row].as_py().strip())]
+        if len(filled) > 1 or not is_note(filled[0]):
+            break
+        empty[row] = True
     if empty.all():
         raise UserError("it has no rows of data.")
     if empty.any():

@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 
 from heldout.data.cells import MISSING
 from heldout.data.clean import Cleaned
+from heldout.data.codes import suspects
 from heldout.data.raw import RawColumn, to_numpy
 from heldout.data.table import Sample
 from heldout.tables import Row
@@ -56,6 +57,14 @@ def identical_rows(development: Sample, cohort: Sample, predictors: list[str]) -
     by_chance = cohort.n * counts[counts > 1].sum() / development.n
     matches = int(np.isin(fingerprints(cohort), distinct).sum())
     return matches if matches > by_chance + 4 * np.sqrt(by_chance) + 2 else 0
+
+
+def undeclared_codes(sample: Sample, predictors: list[str]) -> list[Row]:
+    return [
+        {"check": "missing_code", "variable": name, "value": code}
+        for name in predictors
+        for code in suspects(sample.table[name])
+    ]
 
 
 def unique_predictors(cleaned: Cleaned, predictors: list[str]) -> list[Row]:

@@ -15,7 +15,7 @@ from pyarrow import csv as arrow_csv
 
 from heldout import limits
 from heldout.data.numbers import decimal_mark
-from heldout.data.raw import RawTable, assemble, header_position
+from heldout.data.raw import RawTable, assemble, header_position, is_blank, is_note
 from heldout.errors import UserError
 
 _HEAD_LINES = 60
@@ -91,7 +91,18 @@ def _cells(body: memoryview, delimiter: str, width: int, above: int) -> tuple[li
 
     def set_aside(row: Any) -> str:
         uneven.append(row)
-        return "error" if row.text.replace(delimiter, "").strip(" \t\x1a") else "skip"
+        return (
+            "skip" if is_empty(row) or (row.actual_columns == 1 and is_note(row.text)) else "error"
+        )
+
+    def is_empty(row: Any) -> bool:
+        return not row.text.replace(delimiter, "").strip(" \t\x1a")
+
+    def refusal(row: Any) -> UserError:
+        return UserError(
+            f"line {above + row.number} has {row.actual_columns} cell(s) where the header has "
+            f"{width}: '{row.text[:60]}'. Look for a stray delimiter or quotation mark, or a note."
+        )
 
     try:
         table = arrow_csv.read_csv(
@@ -108,10 +119,12 @@ def _cells(body: memoryview, delimiter: str, width: int, above: int) -> tuple[li
     except pa.ArrowInvalid:
         if not uneven:
             raise
-        row = uneven[-1]
-        raise UserError(
-            f"line {above + row.number} has {row.actual_columns} cell(s) where the header has "
-            f"{width}: '{row.text[:60]}'. Look for a stray delimiter or quotation mark, or a note."
-        ) from None
+        raise refusal(uneven[-1]) from None
+    for skipped, row in enumerate(uneven):
+        if is_empty(row):
+            continue
+        # A note may close the file, but with records below it, it is more likely a broken line.
+        if not all(is_blank(c.slice(row.number - 1 - skipped)).all() for c in table.columns[1:]):
+            raise refusal(row)
     lines = np.arange(1, len(table) + len(uneven) + 1)
     return table.columns, above + np.delete(lines, [row.number - 1 for row in uneven])

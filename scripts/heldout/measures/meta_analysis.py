@@ -22,7 +22,7 @@ def random_effects(estimates: Floats, variances: Floats) -> dict[str, float]:
         between = updated
     variance = max(weights @ (estimates - mean) ** 2 / (k - 1), 1.0) / weights.sum()
     margin = stdtrit(k - 1, 0.975) * np.sqrt(variance)
-    reach = stdtrit(k - 2, 0.975) * np.sqrt(variance + between) if k > 2 else np.nan
+    reach = stdtrit(k - 2, 0.975) * np.sqrt(variance + between)
     found = {"estimate": mean, "lower": mean - margin, "upper": mean + margin}
     found |= {"prediction_lower": mean - reach, "prediction_upper": mean + reach}
     return found | {"tau": np.sqrt(between)}

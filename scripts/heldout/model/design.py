@@ -63,7 +63,9 @@ def _indicators(factor: Node, table: Table) -> _Named:
 def _contrasted(term: Term, factor: Node, earlier: list[Term]) -> bool:
     """R's rule: a factor drops its first level if an earlier term holds the rest of this one."""
     rest = set(term) - {factor}
-    return not rest or any(rest.issubset(other) for other in earlier)
+    # Unlike R, a spline of x is known to hold x, so that rcs(x) + g + x:g has no redundant column.
+    held = ({*other, *(f.args[0] for f in other if f.op in BASES)} for other in earlier)
+    return not rest or any(rest <= factors for factors in held)
 
 
 def _reference_dropped(terms: list[Term], table: Table) -> list[list[bool]]:

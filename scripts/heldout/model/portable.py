@@ -48,7 +48,9 @@ class ModelFile:
     reading: Reading
     model: Model
     # For a linear model's prediction intervals: residual_sd, and df and covariance where known.
-    uncertainty: dict[str, Any] | None = None
+    uncertainty: dict[str, Any] | None
+    # The smallest and largest value of each numeric input in the main data.
+    ranges: dict[str, list[float]]
 
     def to_json(self) -> str:
         wanted = set(self.model.inputs)
@@ -63,7 +65,8 @@ class ModelFile:
         head |= {"written_by": f"heldout {__version__}", "name": self.name}
         head |= {"family": "logistic" if self.outcome.binary else "linear"}
         head |= {"outcome": asdict(self.outcome)}
-        tail = {"uncertainty": self.uncertainty, "reading": reading.as_config()}
+        ranges = {name: self.ranges[name] for name in self.model.inputs if name in self.ranges}
+        tail = {"ranges": ranges, "uncertainty": self.uncertainty, "reading": reading.as_config()}
         content = head | model_to_dict(self.model) | tail
         return json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
 
@@ -76,8 +79,10 @@ class ModelFile:
             )
         try:
             outcome, reading = Outcome(**stored["outcome"]), Reading.from_config(stored["reading"])
-            return cls(
-                stored["name"], outcome, reading, model_from_dict(stored), stored["uncertainty"]
-            )
+            ranges = {
+                name: [float(low), float(high)] for name, (low, high) in stored["ranges"].items()
+            }
+            model = model_from_dict(stored)
+            return cls(stored["name"], outcome, reading, model, stored["uncertainty"], ranges)
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise UserError(f"the model file is damaged ({error!r}).") from None

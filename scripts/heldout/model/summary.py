@@ -5,7 +5,7 @@ from dataclasses import asdict
 import numpy as np
 
 from heldout.data.clean import Cleaned
-from heldout.data.screening import identical_rows, repeated_ids, unique_predictors
+from heldout.data.screening import identical_rows, repeated_ids, undeclared_codes, unique_predictors
 from heldout.formula import terms_of
 from heldout.model.design import count_columns
 from heldout.model.existing import existing_model
@@ -38,7 +38,7 @@ def for_planning(cohorts: dict[str, Cleaned], spec: Cleaning) -> Config:
 def for_reporting(cohorts: dict[str, Cleaned], spec: Cleaning, planning: Config) -> Config:
     main, predictors = cohorts[MAIN], planning["predictors"]
     checks = [] if spec.id else repeated_ids(main, {spec.outcome, *spec.roles.values()})
-    checks += unique_predictors(main, predictors)
+    checks += unique_predictors(main, predictors) + undeclared_codes(main.sample, predictors)
     tables: Tables = {}
     extend(tables, {"checks": checks}, cohort=MAIN)
     for name, cohort in cohorts.items():
@@ -48,6 +48,10 @@ def for_reporting(cohorts: dict[str, Cleaned], spec: Cleaning, planning: Config)
     labels = {name: column.label for name, column in main.sample.table.items() if column.label}
     reading = main.variables.frozen(main.variables.sources(predictors))
     about = {"outcome": asdict(main.outcome), "labels": labels, "reading": reading.as_config()}
+    numeric = {
+        n: main.sample.table[n].values for n in predictors if not main.sample.table[n].levels
+    }
+    about["ranges"] = {n: [np.fmin.reduce(v), np.fmax.reduce(v)] for n, v in numeric.items()}
     about["levels"] = {n: [c.levels, c.codes] for n, c in main.sample.table.items() if c.levels}
     about |= {key: planning[key] for key in ("parameters", "imputing")}
     return about | {"tables": tables, "clustered": main.sample.patient is not None}

@@ -21,10 +21,7 @@ from heldout.tables import write_csv
 
 def score_file(model_path: Path, source: Source, output: Path) -> tuple[int, int]:
     """Write the file's columns and the predictions. Returns the rows, and those not scored."""
-    if output.exists() and any(
-        output.samefile(p) for p in (model_path, source.path) if Path(p).exists()
-    ):
-        raise UserError(f"--output would overwrite '{output}', which is an input.")
+    _check_output(output, [model_path, Path(source.path)])
     content = read_model_file(model_path)
     with concerning(str(model_path)):
         stored = ModelFile.from_dict(content)
@@ -47,10 +44,22 @@ def score_file(model_path: Path, source: Source, output: Path) -> tuple[int, int
     return raw.n, int(np.isnan(added["prediction"]).sum())
 
 
+def _check_output(output: Path, inputs: list[Path]) -> None:
+    """Only an earlier file of predictions is ever replaced."""
+    if output.suffix.lower() != ".csv":
+        raise UserError("--output is written as CSV, so its name must end in .csv.")
+    if output.exists():
+        with output.open("rb") as file:
+            header = file.readline()
+        is_input = any(path.exists() and output.samefile(path) for path in inputs)
+        if is_input or (header and b"prediction_note" not in header):
+            raise UserError(f"--output would overwrite '{output}'. Name another file.")
+
+
 def score(
     stored: ModelFile, table: Table, n: int, strays: dict[int, str]
 ) -> tuple[dict[str, Floats], list[str]]:
-    """Predictions, and for each row why it has none or what was imputed."""
+    """Predictions, and for each row why it has none or what to bear in mind."""
     model = stored.model
     faults: dict[int, list[str]] = {row: [why] for row, why in strays.items()}
     imputed: dict[int, list[str]] = {}
@@ -60,6 +69,9 @@ def score(
                 imputed.setdefault(row, []).append(name)
             elif row not in strays:
                 faults.setdefault(row, []).append(f"{name} is missing")
+    for row, names in imputed.items():
+        if len(names) == len(model.design.inputs):
+            faults.setdefault(row, []).append("every predictor is missing")
     for name, rows in model.unseen(table).items():
         for row in np.flatnonzero(rows).tolist():
             level = table[name].text(table[name].values[row])
@@ -74,6 +86,12 @@ def score(
     notes = [""] * n
     for row, names in imputed.items():
         notes[row] = f"imputed: {', '.join(names)}"
+    for name, (low, high) in stored.ranges.items():
+        for row in np.flatnonzero(
+            (table[name].values < low) | (table[name].values > high)
+        ).tolist():
+            remark = f"{name} is outside the development range, {low:g} to {high:g}"
+            notes[row] = "; ".join(filter(None, [notes[row], remark]))
     for row, reasons in faults.items():
         notes[row] = f"not scored: {'; '.join(reasons)}"
     added = {"prediction": expit(lp) if stored.outcome.binary else lp}

@@ -10,7 +10,7 @@ import yaml
 from heldout.config import load_analysis
 from heldout.data.formats import read_file
 from heldout.data.outcome import define_outcome
-from heldout.data.profile import Profile, profile
+from heldout.data.profile import Profile, describe_column, profile
 from heldout.data.table import Column, Sample
 from heldout.data.variables import Variables
 from heldout.errors import UserError, concerning
@@ -37,7 +37,7 @@ def write_starter(source: Source, outcome: str, event: str | None, output: Path 
     variables = Variables(read_file(source), Reading())
     with concerning("--outcome"):
         event, remark = _event(outcome, variables[outcome], event)
-    profiles = [profile(variables, column) for column in variables if column != outcome]
+    profiles = [profile(variables.raw, column) for column in variables if column != outcome]
     predictors = [p.name for p in profiles if not p.unfit]
     gaps = np.logical_or.reduce([np.isnan(variables[n].values) for n in predictors], initial=False)
     lines = [
@@ -65,6 +65,8 @@ def write_starter(source: Source, outcome: str, event: str | None, output: Path 
     ]
     told = [
         f"Wrote {output}, with {len(predictors):,} predictors of {outcome}.",
+        f"The outcome is {describe_column(variables[outcome])}. "
+        f"The model is {'logistic' if sample.binary else 'linear'}.",
         remark,
         *flagged[:20],
     ]
@@ -121,7 +123,7 @@ def _data_lines(
             + f". LEFT OUT: {p.unfit}" * bool(p.unfit)
         )
         if p.suspects:
-            codes = ", ".join(p.suspects)
+            codes = ", ".join(map(_quoted, p.suspects))
             lines.append(
                 f"    #   SUSPICIOUS: if {codes} means missing, take the # off the next line"
             )

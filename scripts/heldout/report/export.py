@@ -23,7 +23,12 @@ def write_models(folder: Path, cleaned: Bundle, parts: list[Bundle]) -> None:
     for part in parts:
         for name, stored in part.get("models", {}).items():
             file = ModelFile(
-                name, outcome, reading, model_from_dict(stored), part.get("uncertainty")
+                name,
+                outcome,
+                reading,
+                model_from_dict(stored),
+                part.get("uncertainty"),
+                cleaned["ranges"],
             )
             if not outcome.binary and file.uncertainty is None:
                 # With no covariance to go by, the held-out error says how far off a prediction is.

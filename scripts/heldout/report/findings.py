@@ -12,6 +12,9 @@ _FEW = 100
 _LOSS = 0.05
 _OPTIMISM = 0.05
 _IMPUTED = 0.25
+_CASE_MIX = 1
+_SHORT = {"calibration_slope": "slope", "calibration_intercept": "mean error", "oe_ratio": "O:E"}
+_SHORT["eavg"] = "mean error"
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Finding:
 def findings(results: Results) -> list[Finding]:
     checks = (
         _leaks,
+        _odd_values,
         _no_skill,
         _calibration,
         _parts,
@@ -50,12 +54,15 @@ def _where(results: Results, metric: str, test: Callable[[Row], bool]) -> str:
     for key in _held_out(results):
         if results.has(key, metric) and test(row := results.measure(key, metric)):
             cohort = _among(key["cohort"] or MAIN)
-            found.append(f"{key['model']}{cohort} ({words.number(row['estimate'], 2, 2)})")
+            figure = (
+                f"{_SHORT.get(metric, words.METRICS[metric])} {words.number(row['estimate'], 2)}"
+            )
+            found.append(f"{key['model']}{cohort} ({figure})")
     return words.series(found, 4)
 
 
 def _leaks(results: Results) -> Iterator[Finding]:
-    for row in results.rows("checks"):
+    for row in (row for row in results.rows("checks") if row["check"] != "missing_code"):
         count = words.count(row["count"])
         if row["check"] == "repeated_id":
             yield Finding(
@@ -81,6 +88,27 @@ def _leaks(results: Results) -> Iterator[Finding]:
             f"{words.count(row['removed'])} rows of {row['cohort']} belong to patients who are "
             "also in the development data, and were left out of its validation.",
             "the same data.id in both files",
+        )
+
+
+def _odd_values(results: Results) -> Iterator[Finding]:
+    if codes := [
+        f"{r['value']} in {r['variable']}" for r in results.rows("checks", check="missing_code")
+    ]:
+        yield Finding(
+            f"Taken as real values, but they may mean missing: {words.series(codes, 4)}. If they "
+            "do, declare them under data.columns.",
+            "a level such as n/a, or a far-off number such as 999",
+        )
+    apart = [
+        f"{row['variable']} in {row['cohort']}"
+        for row in results.rows("case_mix", level="")
+        if abs(row["standardised_difference"]) > _CASE_MIX
+    ]
+    if apart:
+        yield Finding(
+            f"Far from the development data: {words.series(apart, 4)}. Are the units the same?",
+            f"a standardised difference over {_CASE_MIX}",
         )
 
 
@@ -204,11 +232,13 @@ def _sample(results: Results) -> Iterator[Finding]:
         r for r in results.rows("sample_size", criterion="all") if r["needed"] > r["available"]
     ]
     if short:
-        needs = words.series([f"{r['model']} ({words.count(r['needed'])})" for r in short], 4)
+        needs = words.series(
+            [f"{r['model']} ({words.count(r['needed'])} needed)" for r in short], 4
+        )
         yield Finding(
             f"The sample of {words.count(short[0]['available'])} is smaller than is recommended "
             f"for {needs}.",
-            "Riley's minimum sample size, shown, for the candidate parameters",
+            "Riley's minimum sample size for the candidate parameters",
         )
 
 

@@ -104,7 +104,7 @@ def centre_tables(scored: Predictions, name: str, fewest: int) -> Tables:
     summary = []
     for metric in ("auc", "oe_ratio", "rmse", "calibration_intercept", "calibration_slope"):
         usable = [r for r in rows if r["metric"] == metric and r.get("se", 0) > 0]
-        if len(usable) < 2:
+        if len(usable) < 3:
             continue
         value, se = (np.array([row[key] for row in usable]) for key in ("estimate", "se"))
         if metric == "auc":

@@ -18,7 +18,7 @@ from heldout.report.results import Results, file_name
 from heldout.tables import Row, distinct, known, where
 
 _MOST_IN_FOREST = 25
-_BASIS = re.compile(rf"({'|'.join(BASES)})\(")
+BASIS = re.compile(rf"({'|'.join(BASES)})\(")
 
 
 def largest(results: Results, model: str, most: int) -> list[Row]:
@@ -45,12 +45,12 @@ def forest(results: Results, model: str) -> Figures:
     alone = [
         r
         for r in every
-        if not (joined.intersection(r["term"].split(":")) or _BASIS.match(r["term"]))
+        if not (joined.intersection(r["term"].split(":")) or BASIS.match(r["term"]))
     ]
     for row in (alone or every)[:_MOST_IN_FOREST]:
         if row.get("per_sd"):
             indicator = all(
-                part.endswith("]") and not _BASIS.match(part) for part in row["term"].split(":")
+                part.endswith("]") and not BASIS.match(part) for part in row["term"].split(":")
             )
             scale = 1 if indicator else row["per_sd"] / row["estimate"]
             scaled = {k: row[k] * scale for k in ("estimate", "lower", "upper") if known(row[k])}

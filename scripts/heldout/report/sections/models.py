@@ -12,7 +12,7 @@ from heldout.report.blocks import (
     under,
 )
 from heldout.report.results import Results
-from heldout.report.sections.model_figures import effects, forest, largest, residuals, tuning
+from heldout.report.sections.model_figures import BASIS, effects, forest, largest, residuals, tuning
 from heldout.tables import Row, first, known
 
 _METHODS = {
@@ -93,7 +93,9 @@ def _coefficients(results: Results, model: str) -> Grid:
     tested = known(intercept["se"])
     columns = {"Term": lambda row: row["term"], "Coefficient": words.estimate}
     if results.binary:
-        columns["Odds ratio"] = lambda r: "" if r is intercept else words.estimate(r, "odds_ratio")
+        columns["Odds ratio"] = lambda r: (
+            "" if r is intercept or BASIS.match(r["term"]) else words.estimate(r, "odds_ratio")
+        )
     if tested:
         columns |= {
             "SE": lambda r: words.number(r["se"], 2),

@@ -16,18 +16,27 @@ from heldout.report.verdicts import level_metric
 from heldout.spec import MAIN
 from heldout.tables import Row, distinct, first, known, where
 
+_MOST_SMALL = 8
+
 
 def _parts_grid(results: Results, caption: str, table: str, rows: list[Row], *by: str) -> Grid:
     metrics = (main_metric(results), level_metric(results), "calibration_slope")
     cells = []
-    for main in where(rows, metric=metrics[0]):
+    listed = where(rows, metric=metrics[0])
+    small = [row for row in listed if not known(row["estimate"])]
+    for main in (
+        listed if len(small) <= _MOST_SMALL else [row for row in listed if row not in small]
+    ):
         own = where(rows, **{name: main[name] for name in by})
         figures = [words.estimate(first(own, metric=metric)) for metric in metrics]
         cells.append([": ".join(main[name] for name in by), size_cell(main), *figures])
     fewest = (
         f"{results.config['min_events']} {'events or non-events' if results.binary else 'rows'}"
     )
-    note = f"No figure is given where there are fewer than {fewest}."
+    note = f"No figure is given where there are fewer than {fewest} (min_events)."
+    if len(small) > _MOST_SMALL:
+        n = words.count(sum(row["n"] for row in small))
+        note += f" That leaves out {len(small)}, whose {n} rows count only when pooled."
     header = [by[-1].capitalize(), size_header(results), *(words.METRICS[m] for m in metrics)]
     return Grid(caption, header, cells, table, note)
 
