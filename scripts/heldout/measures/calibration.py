@@ -12,6 +12,7 @@ from heldout.measures.ranked import Ranked
 from heldout.tables import Row, rows_of
 
 _CURVE_POINTS = 50
+_FEWEST_EFFECTIVE = 3
 _HISTOGRAM_BINS = 60
 
 
@@ -67,6 +68,7 @@ def curve(ranked: Ranked, patient: Ints | None) -> list[Row]:
     observed = operator @ smooth.y
     residual = ranked.y - np.interp(ranked.prediction, at, observed)
     effective = 1 / (operator**2 @ (1 / smooth.count)) / design_effect(residual, patient)
+    observed[effective < _FEWEST_EFFECTIVE] = np.nan  # in a gap between clusters of predictions
     if ranked.binary:
         observed = np.clip(observed, 0, 1)
         lower, upper = wilson(observed, effective)

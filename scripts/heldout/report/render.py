@@ -15,7 +15,7 @@ from heldout.report.plots.style import fitted, inches, use_theme
 
 _LEGEND_ROW = 0.165
 _OPTIONS: dict[str, dict[str, Any]] = {
-    "svg": {"metadata": {"Date": None, "Creator": None, "Type": None, "Format": None}, "dpi": 130},
+    "svg": {"metadata": {"Date": None, "Creator": None, "Type": None, "Format": None}, "dpi": 200},
     "pdf": {"metadata": {"CreationDate": None}},
     "png": {"pil_kwargs": {"compress_level": 2}},
     "tiff": {"pil_kwargs": {"compression": "tiff_lzw"}},

@@ -42,7 +42,7 @@ def curve_departs(results: Results, key: Row) -> bool:
     """Whether the curve is off the diagonal by more than chance, and by enough to matter."""
     key = key_of(key["model"], key["design"], key["cohort"])
     curve, size = results.leading("calibration_curve", **key), results.measure(key, "brier")
-    off = sum(not row["lower"] <= row["predicted"] <= row["upper"] for row in curve)
+    off = sum(row["predicted"] < row["lower"] or row["predicted"] > row["upper"] for row in curve)
     if not results.binary or 3 * off <= len(curve):
         return False
     rate = size["events"] / size["n"]

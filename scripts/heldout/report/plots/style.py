@@ -124,5 +124,5 @@ def dots(ax: Axes, rows: Sequence[Row], colour: str) -> None:
     size = 5 + 22 * np.sqrt((count - 1) / max(count.max() - 1, 8))
     x, y = column(rows, "x"), column(rows, "y")
     sns.scatterplot(
-        x=x, y=y, s=size, color=colour, alpha=0.45, linewidth=0, ax=ax, rasterized=len(rows) > 400
+        x=x, y=y, s=size, color=colour, alpha=0.45, linewidth=0, ax=ax, rasterized=len(rows) > 50
     )
