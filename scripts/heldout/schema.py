@@ -10,6 +10,7 @@ import yaml
 from jsonschema import Draft202012Validator, ValidationError
 
 from heldout.errors import listing, suggestion
+from heldout.expression import number_text
 from heldout.paths import SCHEMA
 from heldout.spec import Config, listed
 
@@ -24,7 +25,9 @@ def load_schema() -> Config:
 
 def _as_text(value: Any) -> str:
     """YAML reads an unquoted Yes or No as a boolean, which is never what a label means."""
-    return ("Yes" if value else "No") if isinstance(value, bool) else str(value)
+    if isinstance(value, bool):
+        return "Yes" if value else "No"
+    return number_text(value) if isinstance(value, float) else str(value)
 
 
 def settle(value: Any, schema: Config) -> Any:

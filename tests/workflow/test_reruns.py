@@ -36,7 +36,7 @@ def assert_fresh(config):
 
 
 def test_seeds_and_folds_rerun_the_validation_alone_and_are_remembered():
-    config = small(simulated(), seed=5, folds=10)
+    config = small(simulated(), seed=5, folds=10, split=0.5)
     output = snakemake(config)
     assert re.search(
         r"m, cross-validation: AUC 0\.\d+ .*Report: results/t/report.html", output, re.S
@@ -46,7 +46,7 @@ def test_seeds_and_folds_rerun_the_validation_alone_and_are_remembered():
     assert "Nothing to be done" in snakemake(config)
 
     swapped = ran(snakemake(config, "--config", "seed=10", "folds=5"))
-    assert {"assign", "predict", "pool"} <= set(swapped)
+    assert {"assign", "split", "predict", "pool"} <= set(swapped)
     assert not {"clean", "fit", "describe"} & set(swapped)
     assert_fresh(config | {"seed": 10, "folds": 5})
 

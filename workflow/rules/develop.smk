@@ -1,5 +1,5 @@
 rule fit:
-    """Develop a model on all rows, or on the development part."""
+    """Develop a model on all rows."""
     input:
         inputs_of("fit"),
     output:
@@ -12,6 +12,24 @@ rule fit:
     threads: 1
     resources:
         **requests_of("fit"),
+    shell:
+        COMMAND
+
+
+rule split:
+    """Develop a model on the development part of a split."""
+    input:
+        inputs_of("split"),
+    output:
+        "results/{name}/work/split/{key}.npz",
+    log:
+        "results/{name}/work/split/{key}.log",
+    priority: 2
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        **requests_of("split"),
     shell:
         COMMAND
 

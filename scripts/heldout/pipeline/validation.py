@@ -55,15 +55,14 @@ class Validation:
             | {"draws": self.config["draws"], "repeats": repeats},
         )
 
-    def fit(self, spec: ModelSpec, split: Output | None = None, seed: int | None = None) -> Output:
+    def fit(self, spec: ModelSpec) -> Output:
         imputes = spec.has_inference and spec.name in self.summary["imputing"]
         return self.model_task(
             "fit",
             spec,
             self.cost(spec) * (2 + self.sizes[spec.name] * spec.has_inference),
-            seed=(self.seed if seed is None else seed) if spec.seeded else 0,
-            split=split,
-            replicates=self.bootstrap(spec, self.seed) if imputes and not split else [],
+            seed=self.seed if spec.seeded else 0,
+            replicates=self.bootstrap(spec, self.seed) if imputes else [],
         )
 
     def scattered(
@@ -104,14 +103,15 @@ class Validation:
         found["assignment"] = assignment
         if spec.existing:
             return found | {"fit": self.fit(spec)}
+        stream = (self.seed if seed is None else seed) if spec.seeded else 0
+        settings = {"assignment": assignment, "seed": stream}
         if design == "split":
-            return found | {"fit": self.fit(spec, assignment, seed)}
+            return found | {
+                "fit": self.model_task("split", spec, self.cost(spec), MAIN, **settings)
+            }
         count = setting if isinstance(setting, int) else self.summary["levels"][setting]
         count *= self.config["repeats"] if design == "cv" else 1
-        stream = (self.seed if seed is None else seed) if spec.seeded else 0
-        pieces = self.scattered(
-            "predict", spec, count * self.cost(spec), count, assignment=assignment, seed=stream
-        )
+        pieces = self.scattered("predict", spec, count * self.cost(spec), count, **settings)
         return found | {"pieces": pieces}
 
     def sets(self, spec: ModelSpec) -> list[Config]:

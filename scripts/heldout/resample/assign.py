@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from heldout import limits
 from heldout.arrays import Flags, Ints
 from heldout.data.table import DATE, Sample
 from heldout.errors import UserError, concerning, listing
@@ -39,6 +40,7 @@ def random_folds(sample: Sample, count: int, seed: int, draws: str, repeats: int
             f"{count} folds were asked for, but there are only {most} {what}, so at most {most} "
             "folds are possible."
         )
+    limits.enforce(repeats * sample.n, limits.CELLS, "held-out predictions (rows × repeats)")
     stream = DRAWS[draws](seed)
     return np.array([stream.folds(sample.unit_stratum, count)[sample.unit] for _ in range(repeats)])
 

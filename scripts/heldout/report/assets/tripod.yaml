@@ -18,7 +18,7 @@
 - {item: 12e, asks: The measures and plots of performance, see: methods}
 - {item: 12f, asks: How a model was updated, see: calibration, needs: updates}
 - {item: 12g, asks: How predictions were computed for evaluation, see: use}
-- {item: 13, asks: Any treatment of class imbalance, see: methods, rest: state that none was applied}
+- {item: 13, asks: Any treatment of class imbalance, see: methods}
 - {item: 14, asks: How fairness was addressed, see: performance, needs: subgroups, rest: why these groups}
 - {item: 15, asks: "What the model puts out, and any thresholds", see: use, rest: why these thresholds}
 - {item: 16, asks: How evaluation data differ in setting and definitions}

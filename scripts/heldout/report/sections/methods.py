@@ -71,6 +71,8 @@ def _development(results: Results) -> list[str]:
             )
         elif spec.shrinks:
             text.append(f"Its λ was fixed at {spec.fixed_lambda:g}.")
+    if results.binary and results.developed:
+        text.append("Classes were not rebalanced.")
     return text
 
 
