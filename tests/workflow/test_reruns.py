@@ -37,6 +37,7 @@ def assert_fresh(config):
 
 def test_seeds_and_folds_rerun_the_validation_alone_and_are_remembered():
     config = small(simulated(), seed=5, folds=10, split=0.5)
+    assert "checkpoint clean:" in snakemake(config, "--dry-run", "--printshellcmds")
     output = snakemake(config)
     assert re.search(
         r"m, cross-validation: AUC 0\.\d+ .*Report: results/t/report.html", output, re.S

@@ -70,17 +70,14 @@ def requests_of(stage):
     return {resource: request(resource) for resource in ("mem_mb", "runtime")}
 
 
-def final_jobs():
-    checkpoints.clean.get(name=plan.name, key=plan.clean_key)
-    return plan.final
-
-
 def final_inputs_of(stage):
-    def inputs(wildcards):
-        job = final_jobs()[stage]
-        return {"job": job, "needs": read_job(job)["needs"]}
+    """Named one by one, so that the names exist in a dry run that has yet to clean."""
 
-    return unpack(inputs)
+    def job(wildcards):
+        checkpoints.clean.get(name=plan.name, key=plan.clean_key)
+        return plan.final[stage]
+
+    return {"job": job, "needs": lambda wildcards: read_job(job(wildcards))["needs"]}
 
 
 def current(wildcards):

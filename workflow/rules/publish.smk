@@ -18,7 +18,7 @@ rule notice:
 rule tables:
     """Write the tables."""
     input:
-        final_inputs_of("tables"),
+        **final_inputs_of("tables"),
         noticed=rules.notice.output,
     output:
         directory("results/{name}/tables"),
@@ -37,7 +37,7 @@ rule tables:
 rule export:
     """Write the model files and the held-out predictions."""
     input:
-        final_inputs_of("export"),
+        **final_inputs_of("export"),
         noticed=rules.notice.output,
     output:
         directory("results/{name}/models"),
@@ -55,7 +55,7 @@ rule export:
 rule report:
     """Draw the figures and write the report."""
     input:
-        final_inputs_of("report"),
+        **final_inputs_of("report"),
         noticed=rules.notice.output,
         tables=rules.tables.output.joined,
     output:
@@ -74,7 +74,7 @@ rule report:
 rule tidy:
     """Remove the intermediate files that this config no longer uses."""
     input:
-        final_inputs_of("tidy"),
+        **final_inputs_of("tidy"),
         results=published,
     log:
         "results/tidy.log",
