@@ -162,7 +162,7 @@ def one_data_set(scenario: Scenario, seed: int) -> list[Outcome]:
         design: str, lps: list[Floats], on: Sample = sample, fold: None = None
     ) -> list[Predictions]:
         key = {"model": "", "design": design}
-        return [Predictions(key, on, rows, np.atleast_2d(lp), fold) for lp in lps]
+        return [Predictions(key, on, rows, np.atleast_2d(lp), fold, scenario.lasso) for lp in lps]
 
     finals = [
         procedure.develop_one(np.ones(sample.n), (seed, Purpose.FULL_FIT))

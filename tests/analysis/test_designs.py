@@ -46,6 +46,15 @@ def test_each_fold_is_predicted_by_a_model_fitted_without_it():
     assert outcome.measure("auc_fold_mean").estimate == approx(np.mean(areas))
 
 
+@pytest.mark.parametrize("penalty", ["none", "ridge"])
+def test_the_cross_validated_slope_allows_for_the_overlap_of_training_sets(penalty):
+    outcome = analyse(simulated(200, 8), {"formula": ".", "penalty": penalty})
+    naive = smf.logit("observed ~ linear_predictor", outcome.predictions("cv")).fit(disp=0)
+    slope, se = naive.params.iloc[1], naive.bse.iloc[1]
+    widening = 2 if penalty == "ridge" else 1 / slope
+    assert outcome.measure("calibration_slope").se == approx(se * widening**0.5)
+
+
 def test_repeats_do_not_narrow_an_interval():
     widths = []
     for repeats in (1, 8):

@@ -201,4 +201,4 @@ class Validation:
 
 def _set(spec: ModelSpec, design: str, cohort: str | None = None, **draw: Any) -> Config:
     key = {"model": spec.name, "design": design, "cohort": cohort, "seed": None, "folds": None}
-    return {"key": key | draw, "lead": True}
+    return {"key": key | draw, "lead": True, "tuned": spec.seeded}

@@ -28,7 +28,7 @@ def gather(found: Config, samples: Samples) -> Predictions:
         lp = bundles.array(found.get("fit") or found["external"], "lp")[None]
     if fold is None:
         return Predictions(key, sample, rows, lp)
-    scored = Predictions(key, sample, rows, np.broadcast_to(lp, fold.shape), fold)
+    scored = Predictions(key, sample, rows, np.broadcast_to(lp, fold.shape), fold, found["tuned"])
     if key["design"] in ("development", "split"):
         return scored.among(fold[0] == (key["design"] == "split"))
     return scored
@@ -45,7 +45,8 @@ def with_updates(sets: list[Config], samples: Samples) -> Iterator[tuple[Predict
                 name = updated_name(key["model"], key["cohort"], method)
                 own = key | {"model": name, "design": "cv"} | cohort["draw"]
                 lp, fold = cohort[method][None], cohort["fold"][None]
-                yield Predictions(own, scored.sample, scored.rows, lp, fold), True
+                tuned = found["tuned"] and method == "refit"
+                yield Predictions(own, scored.sample, scored.rows, lp, fold, tuned), True
 
 
 def resample_tables(log: list[Row], selected: list[str], lead: bool) -> Tables:

@@ -17,13 +17,16 @@ _BY_PART |= {"rmse", "mae", "r2"}
 _WIDENED = {"calibration_slope", "scaled_brier", "rmse", "mae", "r2"}
 
 
-def _widening(slope: float) -> float:
+def _widening(slope: float, tuned: bool) -> float:
     """What to multiply a cross-validated variance by.
 
     Each row helps to fit the models that score the others, so errors are correlated between
     folds (Bates, Hastie and Tibshirani 2024). That at most doubles the variance, where predictions
-    are all noise, and the further the slope falls under 1, the more of them is.
+    are all noise, and the further the slope falls under 1, the more of them is. Tuning holds the
+    slope near 1 however much noise there is, so a tuned model gets the most.
     """
+    if tuned:
+        return MOST_WIDENING
     return 1 / min(max(slope, 1 / MOST_WIDENING), 1) if np.isfinite(slope) else 1.0
 
 
@@ -37,7 +40,8 @@ def performance(scored: Predictions) -> list[Row]:
     """Repeats add no patients, so their variances are averaged, and not divided by their number."""
     repeats, rows = _by_repeat(scored), []
     sizes = counts(scored.y, scored.sample.binary, scored.patient)
-    widening = _widening(fmean(repeat["calibration_slope"].value for repeat in repeats))
+    slope = fmean(repeat["calibration_slope"].value for repeat in repeats)
+    widening = _widening(slope, scored.tuned)
     for metric in repeats[0]:
         values = np.array([repeat[metric].value for repeat in repeats])
         variance = fmean(repeat[metric].variance for repeat in repeats)

@@ -26,6 +26,8 @@ class Predictions:
     # One row a repeat.
     lp: Floats
     fold: Ints | None = None
+    # Whether inner cross-validation chose the model's penalty, or the model.
+    tuned: bool = False
 
     @property
     def y(self) -> Floats:

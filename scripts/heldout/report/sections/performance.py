@@ -127,7 +127,6 @@ def _comparisons(results: Results) -> Grid:
         rows,
         "comparisons",
         "A higher {} and a lower {} are better.".format(*(names if results.binary else names[::-1]))
-        + " Under cross-validation, DeLong's p-value tends to be a little too small."
-        * results.binary,
+        + " Under cross-validation, DeLong's p-value tends to be too small." * results.binary,
         words=2,
     )
