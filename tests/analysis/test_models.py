@@ -158,6 +158,18 @@ def test_the_choice_among_models_is_repeated_and_counted_in_every_resample():
     assert outcome.coefficients(column="p_value").isna().all()
 
 
+def test_an_existing_model_can_win_the_choice():
+    models = {
+        "given": {"coefficients": {"Intercept": 0, "x1": 1, "x3": -0.5}},
+        "a": {"formula": "x2"},
+    }
+    outcome = analyse(
+        simulated(), models=models | {"m": {"pick_best": ["a", "given"]}}, split=0.5, report=True
+    )
+    assert outcome.row("chosen").winner == "given"
+    assert outcome.coefficients().tolist() == [0, 1, -0.5]
+
+
 def test_imputation_keeps_rows_and_takes_its_standard_errors_from_the_bootstrap():
     frame, settings = ward(complete=False), {"data": {"missing": "impute"}, "folds": 3}
     frame.loc[0, "y"] = np.nan

@@ -128,6 +128,10 @@ def test_an_ambiguous_number_is_refused_until_the_config_settles_it(mark):
     assert text(content, decimal=mark)["a"].values[0] == 1.234
 
 
+def test_a_quoted_cell_may_hold_a_line_break():
+    assert cells(text('a,b,c\n1,"well,\nmostly, well",2\n3,ill,4\n')["c"]) == ["2", "4"]
+
+
 def test_none_is_a_level():
     column = text("a,b\nNone,1\nlight,2\nHeavy,3\n")["a"]
     assert column.levels == ("Heavy", "light", "None")
@@ -225,6 +229,7 @@ def test_a_workbook_with_several_sheets_needs_one_named():
         ("t.csv", "a,b,a\n1,2,3\n", "duplicate column name 'a'"),
         ("t.csv", "a,b\n1,2\n3,4,5\n6,7\n", r"line 3 has 3 cell\(s\) where the header has 2"),
         ("t.csv", "a,b\n1,2\nsee the note\n3,4\n", r"line 3 has 1 cell"),
+        ("t.csv", 'a,b,c\n1,2,x\n3,4,"y\n5,6,z\n7,8,z', "starts on line 3 .* not closed"),
         ("t.csv", "a,,c\n1,2,3\n", "column 2 has values but no name"),
         ("t.csv", "1,2\n3,4\n", "holds numbers .* not column names"),
         ("t.csv", "who,b\nx,1\ny,2\nTotal,3\n", "line 4 starts with 'Total'"),

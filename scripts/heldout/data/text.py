@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from bs4.dammit import UnicodeDammit
 from pyarrow import csv as arrow_csv
 
 from heldout import limits
 from heldout.data.numbers import decimal_mark
-from heldout.data.raw import RawTable, assemble, header_position, is_blank, is_note
+from heldout.data.raw import RawTable, assemble, header_position, is_blank, is_note, to_numpy
 from heldout.errors import UserError
 
 _HEAD_LINES = 60
@@ -71,10 +72,24 @@ def read_text(path: Path, decimal: str | None) -> RawTable:
     limits.enforce(line_count * len(header), limits.CELLS, "cells")
     start = sum(len(line.encode()) for line in lines[: ends[position]])
     columns, numbers = _cells(memoryview(content)[start:], delimiter, len(header), ends[position])
+    if line_count + (not content.endswith((b"\n", b"\r"))) > ends[position] + len(numbers):
+        _refuse_swallowed_lines(columns, numbers, delimiter)
     shown = decimal_mark(cell for row in body for cell in row[:300])
     return assemble(
         header, columns, numbers, decimal or shown or ("." if delimiter != ";" else None)
     )
+
+
+def _refuse_swallowed_lines(columns: list[Any], lines: Any, delimiter: str) -> None:
+    """A quotation mark that is never closed takes the following records into its cell."""
+    record = rf"[\r\n]([^\r\n{delimiter}]*[{delimiter}]){{{min(len(columns) - 1, 100)}}}"
+    for cells in columns if len(columns) > 1 else []:
+        found = to_numpy(pc.match_substring_regex(cells, record))
+        if found.any():
+            raise UserError(
+                f"a cell that starts on line {lines[np.argmax(found)]} runs on over what seems "
+                "the next record. Is a quotation mark not closed?"
+            )
 
 
 def _without_leading_spaces(content: bytes, delimiter: str) -> bytes:

@@ -168,7 +168,10 @@ class Explanation:
 
 def describe_development(procedure: Procedure, developed: Developed) -> Config:
     tables: Tables = {}
-    summary = Explanation(procedure, developed).summary()
+    if procedure.chosen(developed).spec.existing:
+        summary = {"coefficients": coefficient_table(developed, procedure.sample.binary)}
+    else:
+        summary = Explanation(procedure, developed).summary()
     extend(tables, summary, model=procedure.spec.name, fit="development")
     return {"tables": tables}
 
@@ -179,7 +182,7 @@ def describe_final(procedure: Procedure, developed: Developed, replicates: Float
     tables: Tables = {}
     model = developed.model.pruned() if "lambda" in developed.notes else developed.model
     about: Config = {"tables": tables, "models": {spec.name: model_to_dict(model)}}
-    if spec.existing:
+    if procedure.chosen(developed).spec.existing:
         summary = {"coefficients": coefficient_table(developed, procedure.sample.binary)}
     else:
         explanation = Explanation(procedure, developed, replicates)
