@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from heldout import __version__
-from heldout.errors import UserError
+from heldout.errors import PROBLEM, UserError
 from heldout.paths import ROOT
 
 
@@ -73,6 +73,6 @@ def main(arguments: list[str] | None = None) -> int:
             _run(arguments[1:])
         print(_carry_out(_parser().parse_args(arguments)))
     except (UserError, OSError) as error:
-        print(f"heldout stopped: {error}", file=sys.stderr)
+        print(f"{PROBLEM}{error}", file=sys.stderr)
         return 1
     return 0

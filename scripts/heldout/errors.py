@@ -4,6 +4,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+# What the message of a UserError starts with, on the terminal and in a job's log.
+PROBLEM = "heldout stopped: "
+
 
 class UserError(Exception):
     """A mistake in the config or the data. It is shown as it is, with no traceback."""

@@ -11,10 +11,10 @@ min_version("9.27")
 sys.path.insert(0, str(Path(str(workflow.current_basedir)).parents[1] / "scripts"))
 
 from heldout.config import load_analysis
-from heldout.errors import UserError
+from heldout.errors import PROBLEM, UserError
 from heldout.paths import ROOT, SCRIPTS
 from heldout.pipeline.plan import Plan
-from heldout.pipeline.tasks import PROBLEM, read_job
+from heldout.pipeline.tasks import read_job
 
 STARTED = time.time()
 ENVIRONMENT = str(ROOT / "environment.yml")

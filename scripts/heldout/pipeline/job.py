@@ -11,9 +11,9 @@ from typing import Any
 
 from heldout import bundles
 from heldout.data.table import Sample
-from heldout.errors import UserError, concerning
+from heldout.errors import PROBLEM, UserError, concerning
 from heldout.pipeline.digests import source_digest
-from heldout.pipeline.tasks import PROBLEM, read_job
+from heldout.pipeline.tasks import read_job
 from heldout.spec import MAIN, ModelSpec
 
 _PROGRESS_SECONDS = 5

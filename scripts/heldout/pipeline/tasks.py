@@ -9,12 +9,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from heldout.errors import PROBLEM
 from heldout.files import write_if_changed
 from heldout.pipeline.digests import digest, source_digest, versions
 from heldout.pipeline.workload import Workload
-
-# What a job's last message starts with if the user's config or data stopped it.
-PROBLEM = "heldout stopped: "
 
 
 class Output(str):

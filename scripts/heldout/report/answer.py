@@ -133,13 +133,11 @@ def overview(results: Results) -> Grid:
 def headline(results: Results, report: Path) -> str:
     """What the terminal shows at the end of a run."""
     lines = [f"{results.target}: {sample_words(results, results.size())}"]
-    for model in results.specs:
-        externals = [key_of(model, "external", cohort) for cohort in results.config["external"]]
-        for key in [results.honest(model), *externals]:
-            main, slope = results.headline_measure(key), results.measure(key, "calibration_slope")
-            lines.append(
-                f"  {model}, {design_name(key).lower()}: {words.METRICS[main['metric']]} "
-                f"{words.estimate(main)}, calibration slope {words.estimate(slope)}"
-            )
+    for key in results.held_out_keys:
+        main, slope = results.headline_measure(key), results.measure(key, "calibration_slope")
+        lines.append(
+            f"  {key['model']}, {design_name(key).lower()}: {words.METRICS[main['metric']]} "
+            f"{words.estimate(main)}, calibration slope {words.estimate(slope)}"
+        )
     lines += [f"  ! {finding.text}" for finding in findings(results)]
     return "\n".join([*lines, f"Report: {report}", ""])

@@ -10,7 +10,7 @@ from heldout.report.words import DESIGNS
 from heldout.spec import MAIN, Analysis, Config, ModelSpec, Reading
 from heldout.tables import Row, distinct, first, known, where
 
-# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+# The first six are Okabe and Ito's, which stay apart under the common kinds of colour blindness.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#7F7F2A")
 # Past this gap between the two cross-validated AUCs, pooling is taken to have biased its own.
 POOLING_GAP = 0.02
@@ -68,6 +68,16 @@ class Results:
             key_of(model, "external", MAIN) if self.specs[model].existing else key_of(model, "cv")
         )
 
+    @property
+    def held_out_keys(self) -> list[Row]:
+        """Each model's leading design, followed by its external cohorts."""
+        cohorts = self.config["external"]
+        return [
+            key
+            for model in self.specs
+            for key in [self.honest(model), *(key_of(model, "external", c) for c in cohorts)]
+        ]
+
     def pooling_biased(self, key: Row) -> bool:
         return abs(self.value(key, "auc") - self.value(key, "auc_fold_mean")) > POOLING_GAP
 
@@ -105,6 +115,11 @@ class Results:
         if cohort == MAIN:
             return self.measure(self.honest(self.best), "brier" if self.binary else "rmse")
         return first(rows, design="external", cohort=cohort)
+
+    def dropped(self, cohort: str = MAIN) -> int:
+        """The rows that were dropped for missing values."""
+        flow = self.rows("flow", cohort=cohort)
+        return sum(row["removed"] for row in flow if row["step"].startswith("missing"))
 
     def statistics(self, model: str) -> dict[str, Any]:
         return {r["statistic"]: r["value"] for r in self.rows("fit", model=model, fit="full")}

@@ -9,7 +9,6 @@ from heldout.report import words
 from heldout.report.answer import kind_of, sample_words
 from heldout.report.blocks import Block, Code, Grid, Heading, Section, Text
 from heldout.report.results import Results
-from heldout.spec import MAIN
 
 
 def section(results: Results, sections: list[Section]) -> Section:
@@ -35,10 +34,7 @@ def _data(results: Results) -> list[str]:
     text = [f"The outcome was {results.target}."]
     if data["exclude"]:
         text.append(f"Rows were excluded where {' or '.join(data['exclude'])}.")
-    lost = sum(
-        r["removed"] for r in results.rows("flow", cohort=MAIN) if r["step"].startswith("missing")
-    )
-    if lost:
+    if lost := results.dropped():
         text.append(f"{words.count(lost)} rows with missing values were dropped.")
     text.append(f"The analysis had {sample_words(results, results.size())}.")
     if set(results.imputing) & set(results.developed):

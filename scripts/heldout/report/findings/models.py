@@ -1,59 +1,24 @@
-"""What should worry the reader. Each finding comes from the numbers, and states its rule."""
+"""Findings about the models: skill, calibration, overfitting and what resamples met."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 from heldout.report import verdicts, words
+from heldout.report.findings.finding import Finding, in_cohort
 from heldout.report.results import POOLING_GAP, Results, design_name, key_of
 from heldout.spec import MAIN
-from heldout.tables import Row, first, known
+from heldout.tables import Row, known
 
-_FEW = 100
-_LOSS = 0.05
 _OPTIMISM = 0.05
-_IMPUTED = 0.25
-_CASE_MIX = 1
 _SHORT = {"calibration_slope": "slope", "calibration_intercept": "mean error", "oe_ratio": "O:E"}
 _SHORT["eavg"] = "mean error"
-
-
-@dataclass(frozen=True)
-class Finding:
-    text: str
-    rule: str
-
-
-def findings(results: Results) -> list[Finding]:
-    checks = (
-        _leaks,
-        _odd_values,
-        _no_skill,
-        _calibration,
-        _parts,
-        _missing,
-        _sample,
-        _overfitting,
-        _pooling,
-        _resamples,
-    )
-    return [finding for check in checks for finding in check(results)]
-
-
-def _held_out(results: Results) -> list[Row]:
-    cohorts = results.config["external"]
-    return [
-        key
-        for model in results.specs
-        for key in [results.honest(model), *(key_of(model, "external", c) for c in cohorts)]
-    ]
 
 
 def _where(results: Results, metric: str, test: Callable[[Row], bool]) -> str:
     """The models and cohorts in which a measure meets a test, each with its value."""
     found = []
-    for key in _held_out(results):
+    for key in results.held_out_keys:
         if results.has(key, metric) and test(row := results.measure(key, metric)):
-            cohort = _among(key["cohort"] or MAIN)
+            cohort = in_cohort(key["cohort"] or MAIN)
             figure = (
                 f"{_SHORT.get(metric, words.METRICS[metric])} {words.number(row['estimate'], 2)}"
             )
@@ -61,58 +26,7 @@ def _where(results: Results, metric: str, test: Callable[[Row], bool]) -> str:
     return words.series(found, 4)
 
 
-def _leaks(results: Results) -> Iterator[Finding]:
-    for row in (row for row in results.rows("checks") if row["check"] != "missing_code"):
-        count = words.count(row["count"])
-        if row["check"] == "repeated_id":
-            yield Finding(
-                f"The unused column '{row['variable']}' looks like a repeated patient id: it has "
-                f"{count} different values. If it is one, set data.id; until then a patient can "
-                "be on both sides of a fold, and every figure here is too good.",
-                "a column named or coded like an id, whose values repeat",
-            )
-        elif row["check"] == "identical_rows":
-            yield Finding(
-                f"{count} rows of {row['cohort']} are identical to development rows. If they are "
-                "the same patients, that cohort is not external.",
-                "more identical rows than chance explains",
-            )
-        else:
-            yield Finding(
-                f"The predictor '{row['variable']}' looks like an id. Name it as data.id, or take "
-                "it out of the formula.",
-                "named like an id, and different in every row",
-            )
-    for row in results.rows("flow", step="seen_in_development"):
-        yield Finding(
-            f"{words.count(row['removed'])} rows of {row['cohort']} belong to patients who are "
-            "also in the development data, and were left out of its validation.",
-            "the same data.id in both files",
-        )
-
-
-def _odd_values(results: Results) -> Iterator[Finding]:
-    if codes := [
-        f"{r['value']} in {r['variable']}" for r in results.rows("checks", check="missing_code")
-    ]:
-        yield Finding(
-            f"Taken as real values, but they may mean missing: {words.series(codes, 4)}. If they "
-            "do, declare them under data.columns.",
-            "a level such as n/a, or a far-off number such as 999",
-        )
-    apart = [
-        f"{row['variable']} in {row['cohort']}"
-        for row in results.rows("case_mix", level="")
-        if abs(row["standardised_difference"]) > _CASE_MIX
-    ]
-    if apart:
-        yield Finding(
-            f"Far from the development data: {words.series(apart, 4)}. Are the units the same?",
-            f"a standardised difference over {_CASE_MIX}",
-        )
-
-
-def _no_skill(results: Results) -> Iterator[Finding]:
+def no_skill(results: Results) -> Iterator[Finding]:
     metric, floor = ("auc", 0.5) if results.binary else ("r2", 0)
     if empty := [model for model in results.specs if verdicts.predicts_a_constant(results, model)]:
         yield Finding(
@@ -120,12 +34,12 @@ def _no_skill(results: Results) -> Iterator[Finding]:
             "no predictor in the final model",
         )
 
-    def no_skill(row: Row) -> bool:
+    def is_weak(row: Row) -> bool:
         # A miscalibrated model can have no R² to speak of, and still rank patients well.
         ranks = not results.binary and results.measure(row, "calibration_slope")["lower"] > 0
         return bool(row["lower"] <= floor and not ranks and row["model"] not in empty)
 
-    if weak := _where(results, metric, no_skill):
+    if weak := _where(results, metric, is_weak):
         yield Finding(
             f"There is no clear sign of any predictive value for {weak}.",
             f"the interval of the held-out {words.METRICS[metric]} reaches {floor}",
@@ -138,7 +52,7 @@ def _no_skill(results: Results) -> Iterator[Finding]:
         )
 
 
-def _calibration(results: Results) -> Iterator[Finding]:
+def calibration(results: Results) -> Iterator[Finding]:
     level = verdicts.level_metric(results), verdicts.level_rule(results)
     rules = {
         "too extreme": ("calibration_slope", f"calibration slope under {verdicts.LOW}"),
@@ -163,7 +77,7 @@ def _calibration(results: Results) -> Iterator[Finding]:
             yield Finding(f"Predictions are {fault} for {found}.", rule)
 
 
-def _parts(results: Results) -> Iterator[Finding]:
+def parts(results: Results) -> Iterator[Finding]:
     """Only within the main data: a cohort that is off as a whole has a finding of its own."""
     for table, kind, names in (
         ("centres", "centre", ["centre"]),
@@ -184,65 +98,7 @@ def _parts(results: Results) -> Iterator[Finding]:
             )
 
 
-def _missing(results: Results) -> Iterator[Finding]:
-    imputing = results.config["data"]["missing"] == "impute"
-    for cohort in results.cohorts:
-        flow, among = results.rows("flow", cohort=cohort), _among(cohort)
-        lost = sum(row["removed"] for row in flow if row["step"].startswith("missing"))
-        if (share := lost / (lost + flow[-1]["remaining"])) > _LOSS:
-            hint = " `missing: impute` keeps rows that lack only predictors."
-            yield Finding(
-                f"{words.count(lost)} rows ({words.percent(share)}){among} were dropped for "
-                "missing values, and those that remain may differ from them."
-                + (hint if first(flow, step="missing_predictor") and not imputing else ""),
-                f"more than {_LOSS:.0%} of eligible rows",
-            )
-        gaps = [
-            f"{row['variable']} ({words.percent(row['share'])})"
-            for row in results.rows("missingness", cohort=cohort)
-            if imputing and row["share"] > _IMPUTED and row["variable"] != results.outcome.name
-        ]
-        if gaps:
-            yield Finding(
-                f"Much of {words.series(gaps, 4)}{among} is missing, and performance depends on "
-                "its imputation.",
-                f"more than {_IMPUTED:.0%} of a predictor",
-            )
-
-
-def _among(cohort: str) -> str:
-    return "" if cohort == MAIN else f" in {cohort}"
-
-
-def _sample(results: Results) -> Iterator[Finding]:
-    for cohort in results.cohorts:
-        size, among = results.size(cohort), _among(cohort)
-        fewest, what = size.get("patients") or size["n"], "patients"
-        if results.binary:
-            fewest, what = min(
-                (size["events"], "events"), (size["n"] - size["events"], "non-events")
-            )
-        if fewest < _FEW:
-            yield Finding(
-                f"With only {fewest} {what}{among}, performance is measured imprecisely, and the "
-                "intervals may be too narrow.",
-                f"fewer than {_FEW} {what}",
-            )
-    short = [
-        r for r in results.rows("sample_size", criterion="all") if r["needed"] > r["available"]
-    ]
-    if short:
-        needs = words.series(
-            [f"{r['model']} ({words.count(r['needed'])} needed)" for r in short], 4
-        )
-        yield Finding(
-            f"The sample of {words.count(short[0]['available'])} is smaller than is recommended "
-            f"for {needs}.",
-            "Riley's minimum sample size for the candidate parameters",
-        )
-
-
-def _overfitting(results: Results) -> Iterator[Finding]:
+def overfitting(results: Results) -> Iterator[Finding]:
     metric = "auc" if results.binary else "r2"
     gaps = [
         f"{model} (by {words.number(gap, 2, 2)})"
@@ -263,7 +119,7 @@ def _overfitting(results: Results) -> Iterator[Finding]:
         )
 
 
-def _pooling(results: Results) -> Iterator[Finding]:
+def pooling(results: Results) -> Iterator[Finding]:
     bias = (
         "Pooling ranks patients from different folds against each other, which biases the AUC of a "
         "weak or heavily shrunk model downwards."
@@ -290,7 +146,7 @@ def _pooling(results: Results) -> Iterator[Finding]:
         yield Finding(f"Only the pooled AUC exists. {bias}", "no fold has both outcomes")
 
 
-def _resamples(results: Results) -> Iterator[Finding]:
+def resamples(results: Results) -> Iterator[Finding]:
     remedies = {
         "separated": ("Separation arose", "Firth's penalty stood in for maximum likelihood there."),
         "absent_level": ("A level or column was absent", "It was given no effect there."),

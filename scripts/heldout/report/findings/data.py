@@ -1,0 +1,118 @@
+"""Findings about the data: leaks, odd values, missing values and sample size."""
+
+from collections.abc import Iterator
+
+from heldout.report import words
+from heldout.report.findings.finding import Finding, in_cohort
+from heldout.report.results import Results
+from heldout.tables import first
+
+_FEW = 100
+_LOSS = 0.05
+_IMPUTED = 0.25
+_CASE_MIX = 1
+
+
+def leaks(results: Results) -> Iterator[Finding]:
+    for row in results.rows("checks"):
+        count = words.count(row.get("count"))
+        if row["check"] == "repeated_id":
+            yield Finding(
+                f"The unused column '{row['variable']}' looks like a repeated patient id: it has "
+                f"{count} different values. If it is one, set data.id; until then a patient can "
+                "be on both sides of a fold, and every figure here is too good.",
+                "a column named or coded like an id, whose values repeat",
+            )
+        elif row["check"] == "identical_rows":
+            yield Finding(
+                f"{count} rows of {row['cohort']} are identical to development rows. If they are "
+                "the same patients, that cohort is not external.",
+                "more identical rows than chance explains",
+            )
+        elif row["check"] == "id_as_predictor":
+            yield Finding(
+                f"The predictor '{row['variable']}' looks like an id. Name it as data.id, or take "
+                "it out of the formula.",
+                "named like an id, and different in every row",
+            )
+    for row in results.rows("flow", step="seen_in_development"):
+        yield Finding(
+            f"{words.count(row['removed'])} rows of {row['cohort']} belong to patients who are "
+            "also in the development data, and were left out of its validation.",
+            "the same data.id in both files",
+        )
+
+
+def odd_values(results: Results) -> Iterator[Finding]:
+    if codes := [
+        f"{r['value']} in {r['variable']}" for r in results.rows("checks", check="missing_code")
+    ]:
+        yield Finding(
+            f"Taken as real values, but they may mean missing: {words.series(codes, 4)}. If they "
+            "do, declare them under data.columns.",
+            "a level such as n/a, or a far-off number such as 999",
+        )
+    apart = [
+        f"{row['variable']} in {row['cohort']}"
+        for row in results.rows("case_mix", level="")
+        if abs(row["standardised_difference"]) > _CASE_MIX
+    ]
+    if apart:
+        yield Finding(
+            f"Far from the development data: {words.series(apart, 4)}. Are the units the same?",
+            f"a standardised difference over {_CASE_MIX}",
+        )
+
+
+def missing(results: Results) -> Iterator[Finding]:
+    imputing = results.config["data"]["missing"] == "impute"
+    for cohort in results.cohorts:
+        flow, among = results.rows("flow", cohort=cohort), in_cohort(cohort)
+        lost = results.dropped(cohort)
+        if (share := lost / (lost + flow[-1]["remaining"])) > _LOSS:
+            hint = " `missing: impute` keeps rows that lack only predictors."
+            yield Finding(
+                f"{words.count(lost)} rows ({words.percent(share)}){among} were dropped for "
+                "missing values, and those that remain may differ from them."
+                + (hint if first(flow, step="missing_predictor") and not imputing else ""),
+                f"more than {_LOSS:.0%} of eligible rows",
+            )
+        gaps = [
+            f"{row['variable']} ({words.percent(row['share'])})"
+            for row in results.rows("missingness", cohort=cohort)
+            if imputing and row["share"] > _IMPUTED and row["variable"] != results.outcome.name
+        ]
+        if gaps:
+            yield Finding(
+                f"Much of {words.series(gaps, 4)}{among} is missing, and performance depends on "
+                "its imputation.",
+                f"more than {_IMPUTED:.0%} of a predictor",
+            )
+
+
+def sample(results: Results) -> Iterator[Finding]:
+    for cohort in results.cohorts:
+        size, among = results.size(cohort), in_cohort(cohort)
+        fewest, what = size.get("patients") or size["n"], "patients"
+        if results.binary:
+            fewest, what = min(
+                (size["events"], "events"), (size["n"] - size["events"], "non-events")
+            )
+        if fewest < _FEW:
+            yield Finding(
+                f"With only {fewest} {what}{among}, performance is measured imprecisely, and the "
+                "intervals may be too narrow.",
+                f"fewer than {_FEW} {what}",
+            )
+    short = [
+        r for r in results.rows("sample_size", criterion="all") if r["needed"] > r["available"]
+    ]
+    if short:
+        needs = words.series(
+            [f"{r['model']} ({words.count(r['needed'])} needed)" for r in short], 4
+        )
+        yield Finding(
+            f"The sample of {words.count(short[0]['available'])} is smaller than is recommended "
+            f"for {needs}.",
+            "Riley's minimum sample size for the candidate parameters",
+        )
