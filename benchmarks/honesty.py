@@ -23,7 +23,7 @@ from multiprocessing import Pool
 
 import numpy as np
 
-from heldout.arrays import Floats, Ints, expit
+from heldout.arrays import Floats, expit
 from heldout.config.models import ModelSpec, PenalisedSpec, RegressionSpec
 from heldout.config.spec import Key, Resampling
 from heldout.learners import learner_for
@@ -41,7 +41,7 @@ from heldout.validate.assign import assign
 from heldout.validate.bootstrap import run_replicates
 from heldout.validate.calibrate import curve_tables, use_tables
 from heldout.validate.compare import comparisons
-from heldout.validate.folds import joined, predict_folds
+from heldout.validate.folds import predict_folds
 from heldout.validate.headline import headline
 from heldout.validate.optimism import corrected_performance
 from heldout.validate.performance import Performance, performance
@@ -187,22 +187,19 @@ def one_data_set(scenario: Scenario, seed: int) -> list[Outcome]:
     sample, cohort = draw(scenario, rng), draw(scenario, rng, shift=0.3)
     learners, rows = [learner_for(sample, spec) for spec in specs(scenario)], np.arange(sample.n)
 
-    def scored(design: str, lps: list[Floats], on: Sample, fold: Ints | None) -> list[Predictions]:
-        return [
-            Predictions(
-                Key(own.spec.name, design), on, rows, np.atleast_2d(lp), fold, own.spec.seeded
-            )
-            for own, lp in zip(learners, lps, strict=False)
-        ]
+    def scored(design: str, lps: list[Floats], on: Sample) -> list[Predictions]:
+        return [Predictions(Key(str(i), design), on, rows, lp[None]) for i, lp in enumerate(lps)]
 
     finals = [own.develop_one(np.ones(sample.n), (seed, Purpose.FULL_FIT)) for own in learners]
     truths = [Truth(final.model, scenario) for final in finals[:2]]
-    apparent = scored("apparent", [final.lp for final in finals], sample, None)[1]
+    apparent = scored("apparent", [final.lp for final in finals], sample)[1]
     found = list(judged("apparent", performance(apparent), truths[1].values))
 
     fold = assign(sample, Resampling("cv", 10, seed))
-    lps = [joined([predict_folds(learner, fold, seed)], fold.shape) for learner in learners]
-    models = scored("cv", lps, sample, fold)
+    models = [
+        Predictions.of_folds(Key(own.spec.name, "cv"), sample, predict_folds(own, fold, seed), fold)
+        for own in learners
+    ]
     found += held_out(models[:2], truths)
 
     measured = {own.key: {row.metric: row for row in performance(own)} for own in models}
@@ -218,13 +215,13 @@ def one_data_set(scenario: Scenario, seed: int) -> list[Outcome]:
 
     validation = assign(sample, Resampling("split", 0.5, seed))[0] == 1
     halves = [own.develop_one(1.0 - validation, (seed, Purpose.SPLIT)) for own in learners[:2]]
-    wholes = scored("split", [half.lp for half in halves], sample, None)
+    wholes = scored("split", [half.lp for half in halves], sample)
     parts = [whole.among(validation) for whole in wholes]
     found += held_out(parts, [Truth(half.model, scenario) for half in halves])
 
     lps = [final.model.linear_predictor(cohort.table, cohort.n) for final in finals[:2]]
     truths = [Truth(final.model, scenario, 0.3) for final in finals[:2]]
-    return [*found, *held_out(scored("external", lps, cohort, None), truths)]
+    return [*found, *held_out(scored("external", lps, cohort), truths)]
 
 
 def main() -> None:

@@ -21,7 +21,7 @@ from heldout.sample import Sample
 from heldout.table import Column
 from heldout.tables import Tables, key_columns
 from heldout.validate.assign import assign
-from heldout.validate.folds import joined, predict_folds
+from heldout.validate.folds import predict_folds
 from heldout.validate.performance import performance
 from heldout.validate.pool import performance_tables
 from heldout.validate.predictions import Predictions
@@ -73,8 +73,10 @@ def cross_validated(levels: int, n: int, seed: int) -> tuple[bool, bool]:
     table = {f"x{j}": Column(x[j]) for j in range(4 if levels > 3 else 1)}
     sample = Sample(table, y, Binary("y", "", "1", "0"), rows, None, tuple(table))
     fold, learner = assign(sample, Resampling("cv", 10, seed)), learner_for(sample, SPEC)
-    lp = joined([predict_folds(learner, fold, seed)], fold.shape)
-    given, tables = Predictions(Key("m", "cv"), sample, rows, lp, fold), Tables()
+    given, tables = (
+        Predictions.of_folds(Key("m", "cv"), sample, predict_folds(learner, fold, seed), fold),
+        Tables(),
+    )
     own = performance_tables(given, performance(given), [], None, 5)
     tables.include(own, **key_columns(given.key))
     judge(tables)

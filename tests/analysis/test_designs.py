@@ -10,8 +10,14 @@ from pytest import approx
 from scipy.special import expit
 from scipy.stats import mannwhitneyu
 
+from heldout.config.models import RegressionSpec
+from heldout.config.spec import Key, Resampling
 from heldout.errors import UserError
+from heldout.learners import learner_for
+from heldout.validate.assign import assign
 from heldout.validate.bootstrap import replicate_weights
+from heldout.validate.folds import predict_folds
+from heldout.validate.predictions import Predictions
 from support import analyse, sample_of, simulated, ward
 
 FORMULA = "y ~ x1 + x2 + x3"
@@ -46,13 +52,29 @@ def test_each_fold_is_predicted_by_a_model_fitted_without_it():
     assert outcome.measure("auc_fold_mean").estimate == approx(np.mean(areas))
 
 
-@pytest.mark.parametrize("penalty", ["none", "ridge"])
-def test_the_cross_validated_slope_allows_for_the_overlap_of_training_sets(penalty):
-    outcome = analyse(simulated(200, 8), {"formula": ".", "penalty": penalty})
-    naive = smf.logit("observed ~ linear_predictor", outcome.predictions("cv")).fit(disp=0)
-    slope, se = naive.params.iloc[1], naive.bse.iloc[1]
-    widening = 2 if penalty == "ridge" else 1 / slope
-    assert outcome.measure("calibration_slope").se == approx(se * widening**0.5)
+def test_a_cross_validated_interval_widens_with_the_noise_in_the_model():
+    widenings = []
+    for frame in (simulated(3000, 2), simulated(200, 20, effect=0)):
+        outcome = analyse(frame)
+        naive = smf.logit("observed ~ linear_predictor", outcome.predictions("cv")).fit(disp=0)
+        slope, auc = outcome.measure("calibration_slope"), outcome.measure("auc")
+        assert slope.se == approx(naive.bse.iloc[1])
+        assert slope.upper - slope.estimate == approx(1.96 * slope.covering_se, rel=1e-3)
+        assert auc.upper - auc.estimate == approx(1.96 * auc.se, rel=1e-3)
+        widenings.append(auc.covering_se / auc.se)
+    assert 1 < widenings[0] < 1.02
+    assert 1.2 < widenings[1] < 1.8
+
+
+def test_the_noise_between_folds_is_the_standard_error_of_a_prediction():
+    frame = simulated(2000, 30)
+    sample = sample_of(frame)
+    fold = assign(sample, Resampling("cv", 10, 1))
+    folds = predict_folds(learner_for(sample, RegressionSpec("m", ".")), fold, 1)
+    noise = Predictions.of_folds(Key("m", "cv"), sample, folds, fold).instability.noise
+    x = sm.add_constant(frame.drop(columns="y").to_numpy())
+    covariance = sm.Logit(frame.y.to_numpy(), x).fit(disp=0).cov_params()
+    assert noise.var() == approx(np.einsum("ij,jk,ik->i", x, covariance, x).mean(), rel=0.25)
 
 
 def test_repeats_do_not_narrow_an_interval():

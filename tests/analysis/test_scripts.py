@@ -86,9 +86,10 @@ def test_split():
 
 def test_predict():
     plan, output = made_by("predict", jobs={"folds": 2})
-    piece = store.load(output, HeldOut)
-    assert len(set(assignment(plan, "cv")[piece.place])) == 2
-    assert_allclose(piece.lp, out_of_fold(plan)[piece.place], atol=1e-6)
+    folds = store.load(output, HeldOut).folds
+    assert len(folds) == 2
+    for fold in folds:
+        assert_allclose(fold.lp[0], out_of_fold(plan)[fold.rows[0]], atol=1e-6)
 
 
 def test_bootstrap():

@@ -11,6 +11,7 @@ from statsmodels.api import GLM, add_constant, families
 from statsmodels.nonparametric.smoothers_lowess import lowess as statsmodels_lowess
 from statsmodels.stats.proportion import proportion_confint
 
+from heldout.arrays import Z
 from heldout.config.spec import Calibration, Key
 from heldout.measures import measures_of
 from heldout.outcomes.binary.sample_size import criteria as binary_criteria
@@ -106,7 +107,9 @@ def test_harrells_indices_agree_with_val_prob():
     assert {k: found[k].estimate for k in names} == approx(
         {k: R["val_prob"][v] for k, v in names.items()}, rel=1e-6
     )
-    assert interval(found["calibration_slope"]) == approx(R["slope"])
+    slope = found["calibration_slope"]
+    assert slope.estimate + Z * slope.se * np.array([-1, 1]) == approx(R["slope"])
+    assert slope.lower < R["slope"][0] < slope.lower + 0.01
     assert interval(found["calibration_intercept"]) == approx(R["intercept"])
 
 

@@ -39,8 +39,6 @@ class Predicted:
     assignment: str | None = None
     # Whether it has the first seed and number of folds, and so gets curves and leads the report.
     lead: bool = True
-    # Whether inner cross-validation chose the model's penalty, or the model.
-    tuned: bool = False
     repeats: int = 1
 
 

@@ -67,6 +67,7 @@ declare(
         needs_folds=True,
         influence=lambda scored: scored.once(_by_fold)[1],
         bounds=(0, 1),
+        interval_by="LeDell",
         compared=True,
         corrected=False,
     )

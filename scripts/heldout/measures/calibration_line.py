@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from heldout.arrays import expit, logit
+from heldout.arrays import Floats, expit, logit
 from heldout.measures.measure import IDENTITY, Measure, declare
 from heldout.scoring.corrected import abcloc
 from heldout.scoring.scored import Scored
@@ -11,8 +11,12 @@ _RISKS = np.linspace(0, 1, 2001)
 _LOGITS = np.concatenate([[-1e9], logit(_RISKS[1:-1]), [1e9]])
 
 
-def _variances(scored: Scored) -> tuple[float, float]:
-    return scored.recalibration.variances(scored.patient)
+def _of_intercept(scored: Scored) -> tuple[Floats, float]:
+    return scored.recalibration.influence(1)
+
+
+def _of_slope(scored: Scored) -> tuple[Floats, float]:
+    return scored.recalibration.influence(2)
 
 
 def _largest_gap(scored: Scored) -> float:
@@ -29,7 +33,8 @@ declare(
         order=50,
         section="calibration",
         ideal=0,
-        model_variance=lambda scored: scored.once(_variances)[0],
+        influence=lambda scored: scored.once(_of_intercept)[0],
+        least_variance=lambda scored: scored.once(_of_intercept)[1],
         corrected_limits=abcloc,
         by_part=True,
         summary_scale=IDENTITY,
@@ -44,8 +49,9 @@ declare(
         order=51,
         section="calibration",
         ideal=1,
-        model_variance=lambda scored: scored.once(_variances)[1],
-        widened=True,
+        influence=lambda scored: scored.once(_of_slope)[0],
+        least_variance=lambda scored: scored.once(_of_slope)[1],
+        of_spread=True,
         corrected_limits=abcloc,
         by_part=True,
         summary_scale=IDENTITY,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from heldout.measures.measure import Measure, declare
-from heldout.scoring.corrected import abcloc
+from heldout.scoring.corrected import shifted_in_logs
 from heldout.scoring.intervals import of_mean
 
 declare(
@@ -19,9 +19,8 @@ declare(
         has_units=True,
         influence=lambda scored: of_mean(np.abs(scored.error)),
         bounds=(0, np.inf),
-        widened=True,
         compared=True,
-        corrected_limits=abcloc,
+        corrected_limits=shifted_in_logs,
         by_part=True,
     )
 )

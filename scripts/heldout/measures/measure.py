@@ -9,7 +9,6 @@ import numpy as np
 
 from heldout import words
 from heldout.arrays import Floats, Z, expit, logit
-from heldout.scoring.intervals import variance
 from heldout.scoring.scored import Scored
 
 
@@ -48,14 +47,14 @@ class Measure:
     # Whether it depends on the order of the predictions alone.
     of_ranks: bool = False
 
-    # Its variance at unit weights: from each row's influence, which also lets models be compared
-    # in pairs, or else from a model. With neither it has no interval.
+    # At unit weights: each row's influence, which gives it an interval and lets models be compared
+    # in pairs; and any model's variance for it, below which the interval never goes.
     influence: Callable[[Scored], Floats] | None = None
-    model_variance: Callable[[Scored], float] | None = None
+    least_variance: Callable[[Scored], float] | None = None
     scale: Scale = IDENTITY
     bounds: tuple[float, float] = (-math.inf, math.inf)
-    # Whether its cross-validated variance allows for the overlap of training sets.
-    widened: bool = False
+    # Whether it changes in step with the spread of the linear predictor.
+    of_spread: bool = False
     # The author of an interval that stays as R and Stata give it, under every design.
     interval_by: str = ""
     compared: bool = False
@@ -68,11 +67,6 @@ class Measure:
     summary_scale: Scale | None = None
     # Gives the estimate and standard error to summarise, from those and the events and rows.
     for_summary: Callable[[float, float, float, float], tuple[float, float]] | None = None
-
-    def variance(self, scored: Scored) -> float:
-        if self.influence:
-            return variance(self.influence(scored), scored.patient)
-        return self.model_variance(scored) if self.model_variance else np.nan
 
     def limits(self, value: float, se: float) -> tuple[float, float]:
         with np.errstate(all="ignore"):

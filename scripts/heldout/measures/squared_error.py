@@ -6,7 +6,7 @@ import numpy as np
 
 from heldout.arrays import Floats
 from heldout.measures.measure import LOG, LOG_OF_SHORTFALL, Measure, declare
-from heldout.scoring.corrected import abcloc, shifted
+from heldout.scoring.corrected import shifted, shifted_in_logs
 from heldout.scoring.intervals import of_mean
 from heldout.scoring.scored import Scored
 
@@ -54,7 +54,6 @@ declare(
         chance=0,
         higher_is_better=True,
         influence=_explained_influence,
-        widened=True,
     )
 )
 declare(
@@ -70,9 +69,8 @@ declare(
         has_units=True,
         influence=_root_influence,
         scale=LOG,
-        widened=True,
         compared=True,
-        corrected_limits=abcloc,
+        corrected_limits=shifted_in_logs,
         by_part=True,
         summary_scale=LOG,
     )
@@ -90,7 +88,6 @@ declare(
         higher_is_better=True,
         influence=_explained_influence,
         scale=LOG_OF_SHORTFALL,
-        widened=True,
         compared=True,
         by_part=True,
     )

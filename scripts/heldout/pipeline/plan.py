@@ -138,9 +138,7 @@ class Plan:
         folds = setting if design == "cv" and isinstance(setting, int | str) else None
         key = Key(spec.name, design, None, None if design == "centre" else resampling.seed, folds)
         lead = resampling.seed == analysis.seeds[0] and folds in (None, analysis.folds[0])
-        found = Predicted(
-            key, "fit", [self.fits[spec.name]], assignment, lead, spec.seeded, resampling.repeats
-        )
+        found = Predicted(key, "fit", [self.fits[spec.name]], assignment, lead, resampling.repeats)
         if spec.existing:
             return found
         whole, folder = (
@@ -181,7 +179,7 @@ class Plan:
             f"external/{_slug(spec.name)}/{Path(job.fit).stem}/{_slug(cohort)}/{{key}}.pkl",
             job,
         )
-        return Predicted(Key(spec.name, "external", cohort), "external", [path], tuned=spec.seeded)
+        return Predicted(Key(spec.name, "external", cohort), "external", [path])
 
     def _predicted(self, spec: ModelSpec) -> list[Predicted]:
         """An existing model is validated on the main data as on a cohort, and by centre."""

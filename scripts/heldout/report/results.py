@@ -166,10 +166,7 @@ class Results:
 
     def own_figure(self, key: Key, metric: str) -> Performance:
         """Free of the bias of pooling, with an interval that covers; for this model on its own."""
-        tuned = self.spec_of(key.model).seeded
-        return for_new_patients(
-            metric, self.outcome.roles, key.design, self._performance[key], tuned
-        )
+        return for_new_patients(metric, self.outcome.roles, key.design, self._performance[key])
 
     def headline(self, key: Key, metric: str) -> Performance:
         """As `own_figure`, but the best model's allows for its choice."""

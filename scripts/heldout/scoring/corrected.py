@@ -11,8 +11,20 @@ def shifted(corrected: float, training: Floats, _test: Floats) -> tuple[float, f
     """
     if min(corrected, training.min()) <= 0 or max(corrected, training.max()) >= 1:
         return np.nan, np.nan
-    lower, upper = expit(logit(corrected) + Z * logit(training).std(ddof=1) * np.array([-1, 1]))
+    lower, upper = expit(logit(corrected) + _margins(logit(training)))
     return lower, upper
+
+
+def shifted_in_logs(corrected: float, training: Floats, _test: Floats) -> tuple[float, float]:
+    """The same for an error in the outcome's units."""
+    if min(corrected, training.min()) <= 0:
+        return np.nan, np.nan
+    lower, upper = corrected * np.exp(_margins(np.log(training)))
+    return lower, upper
+
+
+def _margins(values: Floats) -> Floats:
+    return Z * values.std(ddof=1) * np.array([-1, 1])
 
 
 def abcloc(corrected: float, training: Floats, test: Floats) -> tuple[float, float]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from heldout.arrays import Floats, Ints, Z
-from heldout.scoring.intervals import design_effect, of_mean, variance, wilson
+from heldout.scoring.intervals import design_effect, guarded_variance, of_mean, wilson
 from heldout.scoring.ranked import Ranked
 
 _CURVE_POINTS = 50
@@ -39,12 +39,14 @@ def treat_all(rate: float, thresholds: Floats) -> Floats:
     return rate - (1 - rate) * thresholds / (1 - thresholds)
 
 
-def at_threshold(ranked: Ranked, patient: Ints | None, threshold: float) -> dict[str, float]:
-    """Net benefit and the four rates, each with an interval."""
+def at_threshold(
+    ranked: Ranked, patient: Ints | None, threshold: float, wider: float = 1.0
+) -> dict[str, float]:
+    """Net benefit and the four rates, with intervals whose variances are times `wider`."""
     treated = np.arange(ranked.n) >= _first_treated(ranked, np.array(threshold))
     event = ranked.y == 1
     gains = np.where(event, 1, -threshold / (1 - threshold)) * treated
-    estimate, margin = gains.mean(), Z * np.sqrt(variance(of_mean(gains), patient))
+    estimate, margin = gains.mean(), Z * np.sqrt(wider * guarded_variance(of_mean(gains), patient))
     # With a handful treated, or none, a normal interval would be far too narrow.
     if treated.sum() < 10:
         margin = np.nan
@@ -57,6 +59,6 @@ def at_threshold(ranked: Ranked, patient: Ints | None, threshold: float) -> dict
         if among.any():
             hits = correct[among]
             effective = len(hits) / design_effect(hits, None if patient is None else patient[among])
-            found = hits.mean(), *wilson(hits.mean(), effective)
+            found = hits.mean(), *wilson(hits.mean(), effective / wider)
         row |= dict(zip((name, f"{name}_lower", f"{name}_upper"), map(float, found), strict=True))
     return row

@@ -26,6 +26,14 @@ def variance(influence: Floats, patient: Ints | None) -> float:
     return float(totals @ totals * count / (count - 1) * (n - 1) / n) if count > 1 else np.nan
 
 
+def guarded_variance(influence: Floats, patient: Ints | None) -> float:
+    """Larger where a few patients make most of it: it is then itself unsure, and often too low."""
+    squares = (influence if patient is None else np.bincount(patient, influence)) ** 2
+    if not (total := squares.sum()) > 0:
+        return variance(influence, patient)
+    return variance(influence, patient) * (1 + 3 * float(np.sum((squares / total) ** 2)))
+
+
 def design_effect(values: Floats, patient: Ints | None) -> float:
     """How many rows are worth one independent row, for the mean of these values."""
     if patient is None:

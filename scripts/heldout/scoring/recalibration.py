@@ -4,8 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from heldout.arrays import Floats, Ints
-from heldout.scoring.intervals import variance
+from heldout.arrays import Floats
 from heldout.scoring.ranked import Ranked
 from heldout.solvers.newton import Failure, best_shift, newton
 from heldout.solvers.standardise import gram
@@ -49,20 +48,16 @@ class Recalibration:
                 return beta - [beta[1] * self._centre, 0]
         return np.full(2, np.nan)
 
-    def variances(self, patient: Ints | None) -> tuple[float, float]:
-        """Of the lone intercept and the slope, at unit weights: model-based, or by patient."""
-        found, ranked = [], self.ranked
-        both = self._design(ranked.lp)
-        for (intercept, slope), z in ((self.intercept_only, both[:1]), (self.joint, both)):
-            if np.isnan(intercept) or ranked.n <= len(z):
-                found.append(np.nan)
-                continue
-            mean, spread = ranked.family.mean_and_variance(intercept + slope * ranked.lp)
-            residual = ranked.y - mean
-            inverse = np.linalg.pinv(gram(z, np.ones(ranked.n) * spread), rcond=0, hermitian=True)
-            if patient is not None:
-                found.append(variance(inverse[-1] @ z * residual, patient))
-            else:
-                dispersion = ranked.family.dispersion(residual, len(z))
-                found.append(float(inverse[-1, -1] * dispersion))
-        return found[0], found[1]
+    def influence(self, size: int) -> tuple[Floats, float]:
+        """At unit weights, of the lone intercept (size 1) or the slope (2); with the variance that
+        the model gives it.
+        """
+        ranked, (intercept, slope) = self.ranked, self.intercept_only if size == 1 else self.joint
+        if np.isnan(intercept) or ranked.n <= size:
+            return np.full(ranked.n, np.nan), np.nan
+        z = self._design(ranked.lp)[:size]
+        mean, spread = ranked.family.mean_and_variance(intercept + slope * ranked.lp)
+        residual = ranked.y - mean
+        inverse = np.linalg.pinv(gram(z, np.ones(ranked.n) * spread), rcond=0, hermitian=True)
+        dispersion = ranked.family.dispersion(residual, size)
+        return inverse[-1] @ z * residual, float(inverse[-1, -1] * dispersion)

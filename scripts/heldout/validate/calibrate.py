@@ -10,6 +10,7 @@ from heldout.scoring import decisions
 from heldout.scoring.intervals import design_effect
 from heldout.scoring.lowess import Smooth, bin_starts, curve_points
 from heldout.tables import Tables
+from heldout.validate.estimates import pointwise_widening
 from heldout.validate.predictions import Predictions
 
 _FEWEST_EFFECTIVE = 3
@@ -48,6 +49,7 @@ def curve(predictions: Predictions) -> pd.DataFrame:
     residual = ranked.y - np.interp(ranked.prediction, at, observed)
     effective = 1 / (operator**2 @ (1 / smooth.count)) / design_effect(residual, patient)
     observed[effective < _FEWEST_EFFECTIVE] = np.nan  # in a gap between clusters of predictions
+    effective /= pointwise_widening(predictions)
     shown, lower, upper = predictions.sample.outcome.curve_band(observed, effective, residual)
     return pd.DataFrame({"predicted": at, "observed": shown, "lower": lower, "upper": upper})
 
@@ -71,11 +73,14 @@ def use_tables(predictions: Predictions, thresholds: Sequence[float]) -> Tables:
     """Recalibration and net benefit, averaged over repeats."""
     grid = predictions.sample.outcome.decision_grid(predictions.sample.y, thresholds)
     lines, benefits, at_thresholds = [], [], []
+    wider = pointwise_widening(predictions) if thresholds else 1.0
     for scored in predictions.repeats():
         lines.append([scored.recalibration.intercept_only, scored.recalibration.joint])
         if len(grid):
             benefits.append(decisions.net_benefit(scored.ranked, scored.weights, grid))
-            rows = [decisions.at_threshold(scored.ranked, scored.patient, t) for t in thresholds]
+            rows = [
+                decisions.at_threshold(scored.ranked, scored.patient, t, wider) for t in thresholds
+            ]
             at_thresholds.append(pd.DataFrame(rows))
     intercept, slope = np.mean(lines, axis=0).T
     tables = Tables(

@@ -8,20 +8,37 @@ import numpy as np
 
 from heldout.arrays import Floats, Ints
 from heldout.config.jobs import Share
-from heldout.learners import Learner, Notes
+from heldout.learners import Developed, Learner, Notes
 from heldout.streams import Purpose
 
 # Wraps a loop, to show its progress.
 Progress = Callable[[Sequence[Any]], Iterable[Any]]
+# A fold's model predicts its own fold and two more, which shows how far the models differ.
+_TURNS = 3
+
+
+@dataclass(frozen=True)
+class Fold:
+    """What one fold's model predicts: for the rows that it left out, then for two other folds."""
+
+    repeat: int
+    rows: list[Ints]
+    lp: list[Floats]
+    notes: Notes
+
+    @classmethod
+    def of(cls, developed: Developed, assignment: Ints, repeat: int, label: int) -> "Fold":
+        labels = np.flatnonzero(np.bincount(assignment[repeat]))
+        turns = np.searchsorted(labels, label) - np.arange(_TURNS)
+        rows: list[Ints] = [
+            np.flatnonzero(assignment[repeat] == k) for k in labels[turns % len(labels)]
+        ]
+        return cls(repeat, rows, [developed.lp[own] for own in rows], developed.notes)
 
 
 @dataclass(frozen=True)
 class HeldOut:
-    """Linear predictors, their places in the flattened assignment, and what each fit met."""
-
-    place: Ints
-    lp: Floats
-    notes: list[Notes]
+    folds: list[Fold]
 
 
 def predict_folds(
@@ -30,22 +47,21 @@ def predict_folds(
     seed: int,
     share: Share | None = None,
     progress: Progress = iter,
-) -> HeldOut:
+) -> list[Fold]:
     """Each fold is a batch of one, so its model is the same to the last bit in any job."""
     resamples = [(r, int(k)) for r, fold in enumerate(assignment) for k in np.unique(fold)]
-    places, predictions, notes = [np.empty(0, int)], [np.empty(0)], []
-    for repeat, fold in progress([resamples[i] for i in (share or Share()).of(len(resamples))]):
-        held_out = assignment[repeat] == fold
-        developed = learner.develop_one(1.0 - held_out, (seed, Purpose.FOLD, repeat, fold))
-        places.append(np.flatnonzero(held_out) + repeat * len(held_out))
-        predictions.append(developed.lp[held_out])
-        notes.append(developed.notes)
-    return HeldOut(np.concatenate(places), np.concatenate(predictions), notes)
+    folds = []
+    for repeat, label in progress([resamples[i] for i in (share or Share()).of(len(resamples))]):
+        training = 1.0 * (assignment[repeat] != label)
+        developed = learner.develop_one(training, (seed, Purpose.FOLD, repeat, label))
+        folds.append(Fold.of(developed, assignment, repeat, label))
+    return folds
 
 
-def joined(pieces: Iterable[HeldOut], shape: tuple[int, ...]) -> Floats:
-    """The held-out linear predictors of all jobs, in the assignment's shape."""
-    lp = np.full(shape, np.nan)
-    for piece in pieces:
-        lp.flat[piece.place] = piece.lp
+def joined(folds: Iterable[Fold], shape: tuple[int, ...]) -> Floats:
+    """In the assignment's shape: the held-out predictions, then two other folds' models'."""
+    lp = np.full((_TURNS, *shape), np.nan)
+    for fold in folds:
+        for turn, rows in enumerate(fold.rows):
+            lp[turn, fold.repeat, rows] = fold.lp[turn]
     return lp

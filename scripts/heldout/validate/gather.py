@@ -1,7 +1,7 @@
 """Assemble sets of predictions from the results of the jobs that made them."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from heldout.config.jobs import Predicted
 from heldout.config.spec import MAIN
 from heldout.learners import Developed, Notes
 from heldout.sample import Sample
-from heldout.validate.folds import HeldOut, joined
+from heldout.validate.folds import HeldOut
 from heldout.validate.predictions import Predictions
 from heldout.validate.update import InCohort
 
@@ -30,15 +30,16 @@ def gather(found: Predicted, samples: Mapping[str, Sample]) -> Gathered:
     fold = np.load(found.assignment) if found.assignment else None
     if found.rule == "predict":
         assert fold is not None
-        pieces = [store.load(path, HeldOut) for path in found.paths]
-        lp, log = joined(pieces, fold.shape), [notes for piece in pieces for notes in piece.notes]
-    elif found.rule == "external":
+        folds = [own for path in found.paths for own in store.load(path, HeldOut).folds]
+        predictions = Predictions.of_folds(key, sample, folds, fold)
+        return Gathered(predictions, found.lead, [own.notes for own in folds])
+    if found.rule == "external":
         lp = store.load(found.paths[0], InCohort).lp[None]
     else:
         developed = store.load(found.paths[0], Developed)
         lp = np.broadcast_to(developed.lp, (1, sample.n) if fold is None else fold.shape)
         log = [developed.notes] if found.rule == "split" and key.held_out else []
-    predictions = Predictions(key, sample, np.arange(sample.n), lp, fold, found.tuned)
+    predictions = Predictions(key, sample, np.arange(sample.n), lp, fold)
     if fold is not None and key.design in ("development", "split"):
         predictions = predictions.among(fold[0] == key.held_out)
     return Gathered(predictions, found.lead, log)
@@ -51,11 +52,10 @@ def with_updates(predicted: list[Predicted], samples: Mapping[str, Sample]) -> I
         for update in (
             store.load(found.paths[0], InCohort).updates if found.rule == "external" else []
         ):
-            sample, rows = own.predictions.sample, own.predictions.rows
-            tuned = found.tuned and update.method == "refit"
-            original = own.predictions.lp
-            ranks_as = original if update.keeps_ranks else None
-            predictions = Predictions(
-                update.key, sample, rows, update.lp[None], update.fold[None], tuned, ranks_as
+            original = own.predictions
+            predictions = Predictions.of_folds(
+                update.key, original.sample, update.folds, update.fold
             )
-            yield Gathered(predictions, True, update.log, is_update=True)
+            if update.keeps_ranks:
+                predictions = replace(predictions, ranks_as=original.lp)
+            yield Gathered(predictions, True, [fold.notes for fold in update.folds], is_update=True)

@@ -12,7 +12,7 @@ from heldout.outcomes.outcome import Roles
 from heldout.streams import Purpose, with_replacement
 from heldout.tables import Tables
 from heldout.validate.compare import scores
-from heldout.validate.performance import Performance, widening
+from heldout.validate.performance import Performance
 from heldout.validate.predictions import Predictions
 
 # A model's rows of `performance` under one design, by metric.
@@ -30,14 +30,12 @@ def unbiased_metric(metric: str, roles: Roles, design: str, measured: Measured) 
 
 
 def for_new_patients(
-    metric: str, roles: Roles, design: str, measured: Measured, tuned: bool, shift: float = 0.0
+    metric: str, roles: Roles, design: str, measured: Measured, shift: float = 0.0
 ) -> Performance:
     """A figure with an interval that covers, where `performance` has the published one."""
     row, measure = measured[metric], MEASURES[metric]
     source = measured[unbiased_metric(metric, roles, design, measured)]
-    se = np.fmax(row.se, source.se)
-    if design == "cv" and measure.interval_by:
-        se *= np.sqrt(widening(measured["calibration_slope"].estimate, tuned))
+    se = np.fmax(row.covering_se, source.covering_se)
     se = np.hypot(se, shift)  # a correction is about as uncertain as it is large
     estimate = float(np.clip(source.estimate + shift, *measure.bounds))
     lower, upper = measure.limits(estimate, se)
@@ -47,11 +45,14 @@ def for_new_patients(
 def _linearised(models: list[Predictions]) -> dict[str, tuple[Floats, Floats]]:
     """For each measure: every model's value, and each patient's influence on it."""
     unit = models[0].sample.unit
-    each = [[scores(model, repeat) for repeat in range(len(model.lp))] for model in models]
+    steady = (replace(model, instability=None) for model in models)
+    each = [[scores(model, repeat) for repeat in range(len(model.lp))] for model in steady]
     found = {}
     for metric in each[0][0]:
-        values = [np.mean([own[metric][0] for own in repeats]) for repeats in each]
-        influences = [np.mean([own[metric][1] for own in repeats], axis=0) for repeats in each]
+        values = [np.mean([own[metric].value for own in repeats]) for repeats in each]
+        influences = [
+            np.array([own[metric].influence for own in repeats]).mean(axis=0) for repeats in each
+        ]
         by_patient = np.array([np.bincount(unit, own) for own in influences], float)
         found[metric] = np.array(values), by_patient
     return found
@@ -88,14 +89,14 @@ def headline(candidates: list[Predictions], measured: Mapping[Key, Measured], se
     roles, keys = candidates[0].sample.outcome.roles, [model.key for model in candidates]
     best = int(np.argmin([measured[key][roles.error].estimate for key in keys]))
     shifts = selection_bias(candidates, roles.error, best, seed) if len(keys) > 1 else {}
-    tables, tuned = Tables(), candidates[best].tuned
+    tables = Tables()
     others = [key for key in measured if key.model == keys[best].model and key != keys[best]]
     for key in [keys[best], *others]:
         for metric in (roles.lead, roles.second):
             chosen_on = unbiased_metric(metric, roles, keys[best].design, measured[keys[best]])
             # The other designs on the main data share the luck of the choice. A cohort does not.
             shift = shifts.get(chosen_on, 0.0) if key.cohort in (None, MAIN) else 0.0
-            row = for_new_patients(metric, roles, key.design, measured[key], tuned, shift)
+            row = for_new_patients(metric, roles, key.design, measured[key], shift)
             figures = {name: getattr(row, name) for name in ("estimate", "lower", "upper")}
             own = {"metric": metric, **figures, "for_choice": shift}
             tables.add("headline", [own], model=key.model, design=key.design, cohort=key.cohort)

@@ -1,17 +1,14 @@
 """Every measure of one set of predictions, with its interval."""
 
 from dataclasses import dataclass, replace
-from statistics import fmean
 
 import numpy as np
 
 from heldout.arrays import Floats, Ints
 from heldout.measures import MEASURES, Measure, measures_of
 from heldout.outcomes import Outcome
+from heldout.validate.estimates import estimates
 from heldout.validate.predictions import Predictions
-
-# The most by which the overlap of training sets multiplies the variance of a cross-validated mean.
-MOST_WIDENING = 2
 
 
 @dataclass(frozen=True)
@@ -32,6 +29,8 @@ class Performance:
     optimism: float = np.nan
     replicates: float = np.nan
     under_corrected: bool | None = None
+    # `se` is as R and Stata give it. The limits are from this, unless they have an author.
+    covering_se: float = np.nan
 
     @property
     def text(self) -> str:
@@ -56,48 +55,33 @@ def applicable(predictions: Predictions) -> list[Measure]:
     ]
 
 
-def widening(slope: float, tuned: bool) -> float:
-    """What to multiply a cross-validated variance by.
-
-    Each row helps to fit the models that score the others, so errors are correlated between
-    folds (Bates, Hastie and Tibshirani 2024). That at most doubles the variance, where predictions
-    are all noise, and the further the slope falls under 1, the more of them is. Tuning holds the
-    slope near 1 however much noise there is, so a tuned model gets the most.
-    """
-    if tuned:
-        return MOST_WIDENING
-    return 1 / min(max(slope, 1 / MOST_WIDENING), 1) if np.isfinite(slope) else 1.0
-
-
 def performance(predictions: Predictions, by_part: bool = False) -> list[Performance]:
     """Repeats add no patients, so their variances are averaged, and not divided by their number."""
     measures = [m for m in applicable(predictions) if m.by_part or not by_part]
     values: dict[str, list[float]] = {m.name: [] for m in measures}
-    variances: dict[str, list[float]] = {m.name: [] for m in measures}
-    for own_scores in predictions.repeats():
-        ranks = (
-            predictions.as_ranked().scored(0) if predictions.ranks_as is not None else own_scores
-        )
-        for measure in measures:
-            scored = ranks if measure.of_ranks else own_scores
-            values[measure.name].append(float(measure.value(scored)))
-            variances[measure.name].append(measure.variance(scored))
-    key, rows = predictions.key, []
-    size = counted("", predictions.sample.outcome, predictions.y, predictions.patient)
-    wider = widening(fmean(values["calibration_slope"]), predictions.tuned)
+    variances: dict[str, list[tuple[float, float]]] = {m.name: [] for m in measures}
+    patient = predictions.patient
+    for repeat in range(len(predictions.lp)):
+        found = estimates(predictions, repeat, measures)
+        if predictions.ranks_as is not None:
+            found |= estimates(predictions.as_ranked(), 0, [m for m in measures if m.of_ranks])
+        for name, own in found.items():
+            values[name].append(own.value)
+            variances[name].append(
+                (own.published_variance(patient), own.covering_variance(patient))
+            )
+    size, rows = counted("", predictions.sample.outcome, predictions.y, patient), []
     for measure in measures:
-        own, variance = np.array(values[measure.name]), fmean(variances[measure.name])
-        if measure.widened and key.design == "cv":
-            variance *= wider
-        # An interval round an optimistic figure misleads.
-        se = np.sqrt(variance) if key.held_out or measure.interval_by else np.nan
-        lower, upper = measure.limits(own.mean(), se)
-        row = replace(
-            size, metric=measure.name, estimate=own.mean(), lower=lower, upper=upper, se=se
-        )
-        if len(own) > 1:
+        published, covering = np.sqrt(np.mean(variances[measure.name], axis=0))
+        if not predictions.key.held_out:  # an interval round an optimistic figure misleads
+            published, covering = published if measure.interval_by else np.nan, np.nan
+        each, se = np.array(values[measure.name]), published if measure.interval_by else covering
+        lower, upper = measure.limits(each.mean(), se)
+        row = replace(size, metric=measure.name, estimate=each.mean(), lower=lower, upper=upper)
+        row = replace(row, se=published, covering_se=covering)
+        if len(each) > 1:
             row = replace(
-                row, repeat_sd=own.std(ddof=1), repeat_min=own.min(), repeat_max=own.max()
+                row, repeat_sd=each.std(ddof=1), repeat_min=each.min(), repeat_max=each.max()
             )
         rows.append(row)
     return rows

@@ -12,6 +12,8 @@ from heldout.limits import FEWEST_PATIENTS
 from heldout.sample import Sample
 from heldout.scoring.ranked import Ranked
 from heldout.scoring.scored import Scored
+from heldout.validate.folds import Fold, joined
+from heldout.validate.instability import Instability
 
 
 @dataclass(frozen=True)
@@ -23,11 +25,17 @@ class Predictions:
     # One row a repeat.
     lp: Floats
     fold: Ints | None = None
-    # Whether inner cross-validation chose the model's penalty, or the model.
-    tuned: bool = False
+    # Under cross-validation.
+    instability: Instability | None = None
     # For a recalibrated model, the linear predictor before that. Each fold's own line shuffles
     # patients between folds, but the model that is kept ranks them as the original did.
     ranks_as: Floats | None = None
+
+    @classmethod
+    def of_folds(cls, key: Key, sample: Sample, folds: list[Fold], fold: Ints) -> Self:
+        lp, first, second = joined(folds, fold.shape)
+        instability = Instability.between(first, second, fold) if key.design == "cv" else None
+        return cls(key, sample, np.arange(sample.n), lp, fold, instability)
 
     @property
     def y(self) -> Floats:
@@ -38,13 +46,18 @@ class Predictions:
         return None if self.sample.patient is None else self.sample.patient[self.rows]
 
     def among(self, kept: Flags) -> Self:
-        return replace(self, rows=self.rows[kept], lp=self.lp[:, kept], fold=None)
+        instability = self.instability and self.instability.among(kept)
+        return replace(
+            self, rows=self.rows[kept], lp=self.lp[:, kept], fold=None, instability=instability
+        )
 
     def as_ranked(self) -> Self:
-        return self if self.ranks_as is None else replace(self, lp=self.ranks_as, ranks_as=None)
+        if self.ranks_as is None:
+            return self
+        return replace(self, lp=self.ranks_as, instability=None, ranks_as=None)
 
-    def scored(self, repeat: int) -> Scored:
-        ranked, patient = self.sample.outcome.rank(self.lp[repeat], self.y), self.patient
+    def scored(self, repeat: int, noise: Floats | float = 0.0) -> Scored:
+        ranked, patient = self.sample.outcome.rank(self.lp[repeat] + noise, self.y), self.patient
         return Scored(
             ranked,
             np.ones(ranked.n),

@@ -36,7 +36,7 @@ def decompose(sample: Sample, spec: ModelSpec, truth: str, fold: Ints, seed: int
     for number in range(SIMULATIONS):
         drawn = with_replacement((seed, Purpose.SIMULATION, number), sample.n)
         learner = learner_for(replace(sample, y=mean + noise[drawn]), spec)
-        error: Floats = joined([predict_folds(learner, fold[None], seed)], (sample.n,)) - mean
+        error: Floats = joined(predict_folds(learner, fold[None], seed), (1, sample.n))[0, 0] - mean
         total += error
         squares += error**2
     variance = np.mean(squares - total**2 / SIMULATIONS) / (SIMULATIONS - 1)

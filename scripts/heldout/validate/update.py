@@ -22,16 +22,16 @@ from heldout.solvers.standardise import standardise
 from heldout.solvers.unpenalised import solve
 from heldout.streams import Purpose, Stream
 from heldout.validate.assign import most_folds, random_folds
+from heldout.validate.folds import Fold
 
 
 @dataclass(frozen=True)
 class Update:
     method: str
     key: Key
-    # Cross-validated, with what each fold's fit met.
-    lp: Floats
+    # Its cross-validation.
     fold: Ints
-    log: list[Notes]
+    folds: list[Fold]
     # Fitted to the whole cohort.
     model: Model
     notes: Notes
@@ -85,20 +85,16 @@ def validate_and_update(model: Model, sample: Sample, job: External) -> InCohort
     )
     updates = []
     for method in (m for m in job.methods if folds > 1 and (can_refit or m != "refit")):
-        update, fold = (
-            _updater(method, model, spec, sample),
-            random_folds(sample, folds, seed, job.draws)[0],
-        )
-        lp, log = np.empty(sample.n), []
+        update = _updater(method, model, spec, sample)
+        fold, held_out = random_folds(sample, folds, seed, job.draws), []
         for k in np.unique(fold).tolist():
-            developed = update(1.0 * (fold != k), (seed, Purpose.FOLD, 0, k))
-            lp[fold == k] = developed.lp[fold == k]
-            log.append(developed.notes)
+            developed = update(1.0 * (fold[0] != k), (seed, Purpose.FOLD, 0, k))
+            held_out.append(Fold.of(developed, fold, 0, k))
         final = update(np.ones(sample.n), (seed, Purpose.FULL_FIT))
         # No name in a config can hold an @, so this one is always free.
         key = Key(f"{spec.name}@{job.cohort}.{method}", "cv", job.cohort, seed, folds)
         slopes = final.model.coefficients[1:], model.coefficients[1:]
         keeps_ranks = method != "refit" and bool(np.dot(*slopes) >= 0)
         kept = final.model.pruned()
-        updates.append(Update(method, key, lp, fold, log, kept, final.notes, keeps_ranks))
+        updates.append(Update(method, key, fold, held_out, kept, final.notes, keeps_ranks))
     return InCohort(model.linear_predictor(sample.table, sample.n), updates)

@@ -16,7 +16,8 @@ from heldout.arrays import Z
 from heldout.measures import MEASURES
 from heldout.scoring.departures import Departure, departure, different_values, size_limits
 from heldout.tables import Tables
-from heldout.validate.performance import Performance, widening
+from heldout.validate.estimates import pointwise_widening
+from heldout.validate.performance import Performance
 from heldout.validate.predictions import Predictions
 
 ASPECTS = ("level", "slope", "shape")
@@ -67,7 +68,7 @@ def _of_measure(
     directions: tuple[str, str],
 ) -> Evidence:
     """The interval must agree with the score test, as it alone allows for shared training rows."""
-    wald = ((row.estimate - ideal) / row.se) ** 2 if row.se > 0 else score
+    wald = ((row.estimate - ideal) / row.covering_se) ** 2 if row.covering_se > 0 else score
     margin = min(ideal - tolerated[0], tolerated[1] - ideal)
     return Evidence(
         aspect,
@@ -75,7 +76,7 @@ def _of_measure(
         *tolerated,
         p_value=chdtrc(1, np.minimum(score, wald)),
         direction=directions[int(row.estimate > ideal)],
-        needed=_needed(np.fmin(row.n, row.patients), row.se, margin),
+        needed=_needed(np.fmin(row.n, row.patients), row.covering_se, margin),
     )
 
 
@@ -131,7 +132,7 @@ def evidence(predictions: Predictions, performance: list[Performance]) -> list[E
         return found + no_evidence()[1:]
     extremes = "too extreme", "too close to the average"
     found.append(_of_measure("slope", slope, 1, SLOPES, scores[1], extremes))
-    wider = widening(slope.estimate, False) if predictions.key.design == "cv" else 1
+    wider = pointwise_widening(predictions)
     return [*found, _shape(predictions, bends, outcome.tolerated_bend(error), wider)]
 
 
