@@ -1,5 +1,6 @@
 """Work out every model's calibration, ROC curves and net benefit under every design."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from heldout.config.jobs import Calibrate
@@ -12,12 +13,21 @@ from heldout.validate.gather import with_updates
 def main(settings: Calibrate, data: Path, output: Path) -> None:
     tables = Tables()
     for found in with_updates(settings.predicted, load_samples(data)):
-        predictions = found.predictions
-        own = Tables(calibration=groups(predictions, settings.calibration))
-        if found.lead:
-            own.include(curve_tables(predictions))
-            own.include(use_tables(predictions, settings.thresholds))
-        if found.lead and not found.is_update:
-            own.include(subgroup_curves(predictions, settings.subgroups, settings.min_events))
-        tables.include(own, **key_columns(predictions.key))
+        for predictions in found.by_horizon():
+            own = Tables(calibration=groups(predictions, settings.calibration))
+            if found.lead:
+                own.include(curve_tables(predictions))
+                own.include(use_tables(predictions, settings.thresholds))
+            if found.lead and not found.is_update:
+                own.include(subgroup_curves(predictions, settings.subgroups, settings.min_events))
+            tables.include(own, **key_columns(predictions.key))
+        sample, key = found.sample, found.key
+        if (
+            sample.outcome.times
+            and found.lead
+            and not found.is_update
+            and key.design in ("cv", "external")
+        ):
+            own = sample.outcome.over_time(found.over_time(), sample.y, sample.patient)
+            tables.include(own, **key_columns(replace(key, horizon=sample.outcome.horizons[0])))
     tables.save(output)

@@ -12,7 +12,7 @@ from heldout.errors import UserError
 from heldout.files import replacing_folder
 from heldout.formula.syntax import names_in, parse, walk
 from heldout.pipeline.keys import file_sha256
-from heldout.pipeline.workload import Sizes
+from heldout.pipeline.workload import Sizes, effort
 from heldout.sample import Sample, save_samples
 
 
@@ -42,5 +42,9 @@ def _sizes(samples: dict[str, Sample], settings: Clean) -> Sizes:
     values |= {name: len(table[name].present()) for name in counted if name in table}
     factors = [name for name, column in table.items() if column.levels]
     return Sizes(
-        max(sample.n for sample in samples.values()), values, factors, list(samples[MAIN].dot)
+        max(sample.n for sample in samples.values()),
+        values,
+        factors,
+        list(samples[MAIN].dot),
+        effort(settings.spec.timing),
     )

@@ -12,7 +12,7 @@ from heldout.learners import Developed, learner_for
 from heldout.learners.nested import nested_tests
 from heldout.sample import load_sample
 from heldout.tables import Tables
-from heldout.validate.bootstrap import Replicates, merged
+from heldout.validate.bootstrap import merged
 
 
 def main(settings: Explain, data: Path, output: Path) -> None:
@@ -20,11 +20,12 @@ def main(settings: Explain, data: Path, output: Path) -> None:
     for found in settings.models:
         name, learner, replicates = found.model.name, learner_for(sample, found.model), None
         if learner.needs_replicates and found.replicates:
-            each = merged([store.load(path, Replicates) for path in found.replicates]).each
+            each = merged(found.replicates)[0].each
             replicates = np.array([replicate.coefficients for replicate in each])
         final = learner.explain(store.load(found.fit, Developed), replicates)
         tables.include(final.summary(), model=name, fit="full")
         tables.include(final.details(), model=name)
+        tables.include(final.example(), model=name)
         about[name] = {
             "parameters": learner.parameters,
             "uncertainty": final.for_prediction_intervals(),

@@ -1,15 +1,18 @@
 """Measure every model's performance under every design, and compare the models."""
 
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from heldout import store
 from heldout.config.jobs import Pool
 from heldout.config.spec import MAIN
 from heldout.learners import learner_for
-from heldout.sample import load_samples
-from heldout.tables import Tables, key_columns, where
+from heldout.sample import Sample, load_samples
+from heldout.tables import Tables, key_columns
 from heldout.validate import optimism
-from heldout.validate.bootstrap import Replicates, merged
+from heldout.validate.bootstrap import merged
 from heldout.validate.compare import comparisons
 from heldout.validate.gather import gather, with_updates
 from heldout.validate.headline import headline
@@ -27,49 +30,56 @@ def main(settings: Pool, data: Path, output: Path) -> None:
     parameters = {
         m.name: learner_for(sample, m).parameters for m in settings.models if not m.existing
     }
-
-    measured, candidates = {}, []
-    for found in with_updates(settings.predicted, samples):
-        key, rows = found.predictions.key, performance(found.predictions)
-        if found.lead and key.held_out and not found.is_update:
-            measured[key] = {row.metric: row for row in rows}
-            # The choice is among the models developed here, if there are any.
-            if key.design == "cv" or (key.cohort == MAIN and not parameters):
-                candidates.append(found.predictions)
-        groups = settings.subgroups if found.lead and not found.is_update else []
-        own = performance_tables(
-            found.predictions, rows, groups, settings.centre, settings.min_events
-        )
-        own.include(resample_tables(found.log, found.lead))
-        tables.include(own, **key_columns(key))
-    tables.include(headline(candidates, measured, settings.seed))
+    best = None
+    for horizon in sample.outcome.horizons:
+        tables.include(_held_out(settings, samples, horizon, best))
+        best = tables["headline"].model.iloc[0]
     judge(tables)
-
-    for bootstrap in settings.bootstrapped:
-        replicates = merged([store.load(path, Replicates) for path in bootstrap.paths])
-        own = resample_tables([replicate.notes for replicate in replicates.each], bootstrap.lead)
-        own.add(
-            "performance",
-            optimism.corrected_performance(replicates, sample, parameters[bootstrap.key.model]),
-        )
-        if bootstrap.lead:
-            own.include(optimism.corrected_curves(replicates, sample))
-            own.include(optimism.stability(replicates))
-        tables.include(own, **key_columns(bootstrap.key))
-
-    for group in settings.compared:
-        tables.include(comparisons([gather(found, samples).predictions for found in group]))
+    tables.include(_bootstrapped(settings, sample, parameters))
     for model, path in settings.decomposed.items():
         tables.add("bias_variance", [store.load(path, Decomposition)], model=model)
-    for model, count in parameters.items():
-        if count:
-            r2 = where(
-                tables["performance"],
-                model=model,
-                design="cv",
-                metric=sample.outcome.roles.explained,
-            )
-            tables.include(
-                sample_size(sample, count, r2.estimate.iloc[0], settings.expected_r2), model=model
-            )
+    for found in settings.predicted:
+        if found.lead and found.key.design == "cv" and (count := parameters[found.key.model]):
+            each = gather(found, samples).at(None).lp
+            explained = float(np.mean([sample.outcome.explained(lp, sample.y) for lp in each]))
+            own = sample_size(sample, count, explained, settings.expected_r2)
+            tables.include(own, model=found.key.model)
     tables.save(output)
+
+
+def _held_out(
+    settings: Pool, samples: dict[str, Sample], horizon: float | None, best: str | None
+) -> Tables:
+    """`best` is the model that led at the first horizon."""
+    tables, measured, candidates = Tables(), {}, []
+    none_developed = all(model.existing for model in settings.models)
+    for found in with_updates(settings.predicted, samples):
+        predictions, leads = found.at(horizon), found.lead and not found.is_update
+        key, rows = predictions.key, performance(predictions)
+        if leads and key.held_out:
+            measured[key] = {row.metric: row for row in rows}
+            # The choice is among the models developed here, if there are any.
+            if key.design == "cv" or (key.cohort == MAIN and none_developed):
+                candidates.append(predictions)
+        groups = settings.subgroups if leads else []
+        own = performance_tables(predictions, rows, groups, settings.centre, settings.min_events)
+        own.include(resample_tables(found.log, found.lead))
+        tables.include(own, **key_columns(key))
+    tables.include(headline(candidates, measured, settings.seed, best))
+    for group in settings.compared:
+        tables.include(comparisons([gather(found, samples).at(horizon) for found in group]))
+    return tables
+
+
+def _bootstrapped(settings: Pool, sample: Sample, parameters: dict[str, int]) -> Tables:
+    tables = Tables()
+    for bootstrap in settings.bootstrapped:
+        for replicates in merged(bootstrap.paths):
+            own = resample_tables([each.notes for each in replicates.each], bootstrap.lead)
+            size = parameters[bootstrap.key.model]
+            own.add("performance", optimism.corrected_performance(replicates, sample, size))
+            if bootstrap.lead:
+                own.include(optimism.corrected_curves(replicates, sample))
+                own.include(optimism.stability(replicates))
+            tables.include(own, **key_columns(replace(bootstrap.key, horizon=replicates.horizon)))
+    return tables

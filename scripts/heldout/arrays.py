@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
+# The outcome of each row: a number, or a record with several fields.
+Responses = NDArray[Any]
 
 # How many standard errors a 95% interval reaches.
 Z = 1.959963984540054
@@ -26,12 +28,16 @@ def logit(risk: Any) -> Any:
     return np.log(risk / (1 - risk))
 
 
-def copies(values: Floats, counts: Floats) -> Floats:
+def copies(values: NDArray[Any], counts: Floats) -> NDArray[Any]:
     """The values as a resample holds them: each as often as its row was drawn."""
     times = counts.astype(np.intp)
     if (times != counts).any():
         raise ValueError("A resample's counts are whole numbers. Sampling weights are no counts.")
     return np.repeat(values, times)
+
+
+def totals_by(group: Ints, values: Floats, count: int) -> Floats:
+    return np.bincount(group, values, count).astype(float, copy=False)
 
 
 def in_order_of_appearance(values: NDArray[Any]) -> Ints:

@@ -20,6 +20,7 @@ def _parser() -> argparse.ArgumentParser:
     init.add_argument("file")
     init.add_argument("--outcome", required=True, metavar="COLUMN")
     init.add_argument("--event", metavar="VALUE", help="the outcome's value that is the event")
+    init.add_argument("--time", metavar="COLUMN", help="follow-up, for a time-to-event outcome")
     init.add_argument("--output", type=Path, help="default: the file's name, ending in .yaml")
 
     commands.add_parser(
@@ -45,7 +46,7 @@ def _carry_out(args: argparse.Namespace) -> str:
     if args.command == "init":
         from heldout.commands.init import write_starter
 
-        return write_starter(source, args.outcome, args.event, args.output)
+        return write_starter(source, args.outcome, args.event, args.time, args.output)
     from heldout.commands.predict import score_file
 
     return score_file(args.model, source, args.output)

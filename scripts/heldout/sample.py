@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from heldout import store
-from heldout.arrays import Flags, Floats, Ints, in_order_of_appearance
+from heldout.arrays import Flags, Floats, Ints, Responses, in_order_of_appearance
 from heldout.config.spec import MAIN
 from heldout.outcomes import Outcome
 from heldout.table import Table
@@ -17,7 +17,7 @@ from heldout.table import Table
 @dataclass(frozen=True)
 class Sample:
     table: Table
-    y: Floats
+    y: Responses
     outcome: Outcome
     # The number of each row among the file's data rows, from 1.
     row: Ints
@@ -40,9 +40,23 @@ class Sample:
         return np.arange(self.n) if self.patient is None else self.patient
 
     @cached_property
-    def unit_stratum(self) -> Flags:
-        """Whether each unit has an event."""
-        return np.bincount(self.unit, self.outcome.strata(self.y)) > 0
+    def unit_stratum(self) -> Ints:
+        return self.strata_under(np.ones(self.n))
+
+    def strata_under(self, weights: Floats) -> Ints:
+        """For each unit, the first stratum but 0 that any of its rows with weight is in."""
+        strata, found = self.outcome.strata(self.y), np.zeros(self.unit.max() + 1, int)
+        for stratum in range(strata.max(), 0, -1):
+            found[self.unit[(strata == stratum) & (weights > 0)]] = stratum
+        return found
+
+    @cached_property
+    def response(self) -> Floats:
+        """As the solvers take it."""
+        return self.outcome.for_solver(self.y)
+
+    def at(self, horizon: float | None) -> Self:
+        return replace(self, outcome=self.outcome.at(horizon))
 
     def patients_among(self, rows: Flags | Ints) -> int:
         return int(np.count_nonzero(np.bincount(self.unit[rows])))

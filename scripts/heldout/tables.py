@@ -75,8 +75,9 @@ class Tables:
 
 
 def key_columns(key: Key) -> dict[str, Any]:
-    """`folds` is text, as it may name a column."""
-    return vars(key) | {"folds": None if key.folds is None else str(key.folds)}
+    """`folds` is text, as it may name a column. Only some outcomes have a `horizon`."""
+    columns = vars(key) | {"folds": None if key.folds is None else str(key.folds)}
+    return {name: cell for name, cell in columns.items() if name != "horizon" or cell is not None}
 
 
 def where(frame: pd.DataFrame, /, **wanted: Any) -> pd.DataFrame:

@@ -16,7 +16,7 @@ from heldout.config.checks import load_analysis
 from heldout.learners import Developed
 from heldout.pipeline.plan import Plan
 from heldout.tables import Tables
-from heldout.validate.bootstrap import Replicates, replicate_weights
+from heldout.validate.bootstrap import replicate_weights
 from heldout.validate.folds import HeldOut
 from heldout.validate.truth import Decomposition
 from heldout.validate.update import InCohort
@@ -89,12 +89,12 @@ def test_predict():
     folds = store.load(output, HeldOut).folds
     assert len(folds) == 2
     for fold in folds:
-        assert_allclose(fold.lp[0], out_of_fold(plan)[fold.rows[0]], atol=1e-6)
+        assert_allclose(fold.forecasts[0].lp, out_of_fold(plan)[fold.rows[0]], atol=1e-6)
 
 
 def test_bootstrap():
     _, output = made_by("bootstrap", bootstrap=16)
-    found = store.load(output, Replicates)
+    (found,) = store.load(output, list)
     replicates, brier = found.each, found.metrics.index("brier")
     risks = expit(X @ reference(replicate_weights(sample_of(FRAME), 1, 5)).params)
     assert len(replicates) == 16
@@ -105,7 +105,9 @@ def test_external():
     (cohort := simulated(80, seed=1)).to_csv("b.csv", index=False)
     _, output = made_by("external", external={"b": {"path": "b.csv"}})
     intercept, slope = reference(np.ones(200)).params
-    assert_allclose(store.load(output, InCohort).lp, intercept + slope * cohort.x1, atol=1e-6)
+    assert_allclose(
+        store.load(output, InCohort).forecast.lp, intercept + slope * cohort.x1, atol=1e-6
+    )
 
 
 def test_decompose():

@@ -11,7 +11,7 @@ from support import ROOT
 LIBRARY = ROOT / "scripts" / "heldout"
 # A package may import those before it, and the modules at the top of the library.
 LAYERS = [
-    *("solvers", "scoring", "measures", "formula", "config", "outcomes", "read", "data"),
+    *("solvers", "formula", "scoring", "measures", "config", "outcomes", "read", "data"),
     *("model", "learners", "validate", "pipeline", "report", "commands"),
 ]
 
@@ -38,7 +38,9 @@ def test_imports_run_one_way(package):
 
 def test_only_outcomes_and_solvers_ask_which_kind_of_outcome_they_have():
     """Elsewhere the kinds are named in one place: where a measure declares whose it is."""
-    asking = re.compile(r"""Binary|Continuous|\.binary\b|["'](binary|continuous)["']""")
+    asking = re.compile(
+        r"""Binary|Continuous|Survival\b|\.binary\b|["'](binary|continuous|time-to-event)["']"""
+    )
     files = [*LIBRARY.parent.rglob("*.py"), *LIBRARY.rglob("*.html")]
     assert not [
         f"{path.name}: {line}"

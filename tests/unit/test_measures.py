@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from heldout.outcomes.binary.sample_size import criteria as binary_criteria
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -14,7 +15,6 @@ from statsmodels.stats.proportion import proportion_confint
 from heldout.arrays import Z
 from heldout.config.spec import Calibration, Key
 from heldout.measures import measures_of
-from heldout.outcomes.binary.sample_size import criteria as binary_criteria
 from heldout.outcomes.continuous.sample_size import criteria as continuous_criteria
 from heldout.scoring.decisions import at_threshold, net_benefit
 from heldout.scoring.lowess import Smooth, bin_starts, lowess
@@ -170,9 +170,9 @@ def test_a_weight_counts_as_that_many_copies(seed, binary):
     lp, y = drawn(150, seed)
     y = y if binary else y + lp
     outcome = outcome_of(y)
-    ranked = outcome.rank(lp.round(1), y)
+    ranked = outcome.ranker(y)(lp.round(1))
     weights = np.random.default_rng(seed).poisson(1, 150)
-    copied = outcome.rank(np.repeat(ranked.lp, weights), np.repeat(ranked.y, weights))
+    copied = outcome.ranker(np.repeat(ranked.y, weights))(np.repeat(ranked.lp, weights))
     weighted, repeated = Scored(ranked, 1.0 * weights), Scored(copied, np.ones(copied.n))
     for measure in measures_of(outcome.kind):
         if measure.corrected:

@@ -74,7 +74,7 @@ def test_a_stored_model_predicts_as_the_fit_did(spec):
     sample = sample_of(frame)
     fit = learner_for(sample, spec, final=True).develop_one(np.ones(150), (1,))
     stored = model_from_dict(model_to_dict(fit.model.pruned()))
-    assert_allclose(stored.linear_predictor(sample.table, 150), fit.lp, atol=1e-11)
+    assert_allclose(stored.forecast(sample.table, 150).lp, fit.lp, atol=1e-11)
 
 
 @pytest.mark.parametrize("formula", ["rcs(x1, 4) + ns(x2, 3) + scale(x3)", "poly(x1, 2) + x2"])

@@ -21,6 +21,14 @@ properties:
       decimal: &decimal {enum: [".", ","]}
       outcome: *text
       event: *text
+      time:
+        type: string
+        minLength: 1
+        description: >-
+          one column, of the time since the moment of prediction (start and stop times, as for
+          delayed entry, time-varying predictors or recurrent events, are outside heldout)
+      competing: {type: array, items: *text, uniqueItems: true}
+      censor_at: &positive {type: number, exclusiveMinimum: 0, description: a number above 0}
       id: {type: ["null", string], minLength: 1}
       truth: *text
       missing_codes: {type: array, items: {type: string}}
@@ -48,7 +56,7 @@ properties:
           maxProperties: 1
           description: "one rule, such as {iqr: 3} or {z: 4}"
           properties:
-            iqr: &positive {type: number, exclusiveMinimum: 0, description: a number above 0}
+            iqr: *positive
             z: *positive
       missing: {enum: [drop, impute], default: drop}
 
@@ -81,10 +89,28 @@ properties:
           minItems: 2
           uniqueItems: true
           description: a list of two or more different models
-        coefficients: {type: object, additionalProperties: {type: number}, required: [Intercept]}
+        coefficients: {type: object, additionalProperties: {type: number}}
+        baseline_survival:
+          type: object
+          description: "the survival by each horizon, such as {5: 0.92}"
+          propertyNames: {pattern: '^\d+(\.\d+)?$', description: "a time, such as 5"}
+          additionalProperties:
+            type: number
+            exclusiveMinimum: 0
+            exclusiveMaximum: 1
+            description: a probability between 0 and 1
         file: *text
         predictions: *text
 
+  horizon:
+    type: ["null", number, array]
+    exclusiveMinimum: 0
+    minItems: 1
+    maxItems: 10
+    uniqueItems: true
+    items: *positive
+    description: a time above 0, or a list of up to 10 different ones
+    default: null
   seed:
     type: [integer, array]
     minimum: 0
@@ -148,6 +174,7 @@ properties:
         sheet: *text
         decimal: *decimal
         shared_ids: {enum: [same_patient, coincidence]}
+        time_factor: *positive
   update:
     type: array
     items: {enum: [intercept, logistic, refit]}

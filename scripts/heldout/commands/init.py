@@ -8,6 +8,7 @@ import numpy as np
 import yaml
 
 from heldout import limits
+from heldout.commands import starter_time
 from heldout.config.checks import load_analysis
 from heldout.config.models import RegressionSpec
 from heldout.config.spec import MAIN, Reading, Source
@@ -17,7 +18,7 @@ from heldout.data.doubts import Doubt, quoted
 from heldout.data.profile import Profile, describe_column, profile, settled
 from heldout.data.repeats import is_named_like_id, repeated_patients
 from heldout.data.variables import Variables
-from heldout.errors import UserError, concerning
+from heldout.errors import UserError, concerning, listing
 from heldout.formula.design import count_columns
 from heldout.formula.syntax import name as column_name
 from heldout.formula.syntax import show
@@ -29,6 +30,7 @@ from heldout.sample import Sample
 from heldout.table import Column
 from heldout.validate.assign import most_folds
 from heldout.validate.optimism import under_corrects
+from heldout.words import exact
 
 _LISTED = 60
 
@@ -57,7 +59,9 @@ class _Choice:
         return [" " * indent + line for line in [*comments, self.line]]
 
 
-def write_starter(source: Source, outcome: str, event: str | None, output: Path | None) -> str:
+def write_starter(
+    source: Source, outcome: str, event: str | None, time: str | None, output: Path | None
+) -> str:
     """Returns what to tell the user."""
     stem = Path(re.sub(r"(?i)\.gz$", "", source.path)).stem
     name = re.sub(r"[\W_]+", "_", stem)[-60:].strip("_") or "analysis"
@@ -65,13 +69,19 @@ def write_starter(source: Source, outcome: str, event: str | None, output: Path 
     if output.exists():
         raise UserError(f"'{output}' exists, and is never overwritten. Name another with --output.")
     outcome = " ".join(outcome.split())
-    variables = Variables(read_file(source), Reading()).spelt_as([outcome])
+    variables = Variables(read_file(source), Reading()).spelt_as([outcome, time or outcome])
     with concerning("--outcome"):
-        response, in_data, in_columns = _outcome(variables, outcome, event)
-    rows = np.flatnonzero(~np.isnan(response.values))
-    profiles = [
-        profile(variables, n, rows, response.values[rows]) for n in variables if n != outcome
-    ]
+        define = _ending if time else _outcome
+        response, in_data, in_columns = define(variables, outcome, event)
+    rows, at_top = np.flatnonzero(~np.isnan(response.values)), []
+    if time:
+        with concerning("--time"):
+            rows, horizon, more = _follow_up(variables, time, response, event)
+        in_data.insert(0, _Choice(f"time: {quoted(time)}"))
+        in_columns, at_top = [*in_columns, *more], [horizon]
+    ending = response.values[rows]
+    ending = 1.0 * (ending == ending.min()) if time else ending
+    profiles = [profile(variables, n, rows, ending) for n in variables if n not in (outcome, time)]
     patient, choice = _patient(variables, rows, outcome, profiles)
     profiles = [replace(p, unfit="it is the id") if p.name == patient else p for p in profiles]
     predictors = [p for p in profiles if not p.unfit]
@@ -92,6 +102,7 @@ def write_starter(source: Source, outcome: str, event: str | None, output: Path 
     for p in profiles:
         verdict = f". LEFT OUT: {p.unfit}" if p.unfit else ""
         lines.append(f"    # {_comment(f'{p.name}: {p.description}{verdict}')}")
+    lines += [line for choice in at_top for line in ["", *choice.lines(0)]]
     lines += [
         "",
         "models:",
@@ -110,8 +121,8 @@ def write_starter(source: Source, outcome: str, event: str | None, output: Path 
 
     told = [
         f"Wrote {output}, with {len(predictors):,} predictors of {outcome}.",
-        f"The outcome is {describe_column(response)}. The model is {sample.outcome.words.family}.",
-        *(f"  Check: {choice.why}" for choice in [*in_data, *in_columns] if choice.why),
+        f"The outcome is {describe_column(response)}. The model is {sample.outcome.regression}.",
+        *(f"  Check: {choice.why}" for choice in [*in_data, *in_columns, *at_top] if choice.why),
         *[f"  {p.name}: left out, as {p.unfit}" for p in profiles if p.unfit][:20],
     ]
     return "\n".join([*told, f"Read it, then: {command}"])
@@ -137,13 +148,50 @@ def _outcome(
             return column, [_Choice.of(states)], in_columns
         return column, [], [_Choice.of(states, answer=1)]
     try:
-        event, why = define_outcome(name, column, event).to_json()["event"], ""
+        event, why = define_outcome(name, {name: column}, event).to_json()["event"], ""
     except UserError:
         if event is not None or len(values) != 2:
             raise
         event = column.text(min(values, key=lambda value: (column.values == value).sum()))
         why = f"'{event}' was taken for the event because it is the rarer value."
     return column, [] if event is None else [_Choice(f"event: {quoted(event)}", why)], in_columns
+
+
+def _ending(
+    variables: Variables, name: str, event: str | None
+) -> tuple[Column, list[_Choice], list[_Choice]]:
+    """As `_outcome`, for one that says how follow-up ended."""
+    rows = np.flatnonzero(~np.isnan(variables[name].values))
+    column, doubt = settled(variables, name, rows, is_outcome=True)
+    if not 0 < (count := len(column.present())) <= 2 * MOST_CODES:
+        raise UserError(f"with --time it says how follow-up ended, but it has {count:,} values.")
+    chosen, competing, censored = starter_time.states(column, event)
+    is_plain = not competing and (event or (chosen.casefold(), *censored) in (("1", "0"), ("1",)))
+    why = (
+        "" if is_plain else f"Assumed: '{chosen}' is the event, and {listing(censored)} censoring."
+    )
+    choices = [_Choice(f"event: {quoted(chosen)}", why)]
+    if competing or len(censored) > 1:
+        why = f"Assumed: after {listing(competing)}, the event can't happen." if competing else ""
+        choices.append(_Choice(f"competing: [{', '.join(map(quoted, competing))}]", why))
+    return column, choices, [_Choice.of(doubt)] if doubt else []
+
+
+def _follow_up(
+    variables: Variables, name: str, ending: Column, event: str | None
+) -> tuple[np.ndarray, _Choice, list[_Choice]]:
+    """The rows with both a time and an outcome; the horizon; and any line for the column."""
+    rows = np.flatnonzero(~np.isnan(ending.values + variables[name].values))
+    column, doubt = settled(variables, name, rows)
+    rows, states = rows[~np.isnan(column.values[rows])], ending.categorical()
+    events = states.values[rows] == states.position(starter_time.states(ending, event)[0])
+    if column.levels is not None or not events.any():
+        raise UserError(f"column '{name}' must hold a number for some patients with the event.")
+    time = column.values[rows]
+    in_days = "day" in f"{name} {column.label}".casefold() or time.max() > 1000
+    horizon = starter_time.horizon(time, time[events], in_days)
+    why = f"Risks are predicted by {name} = {horizon:g}. Choose the time that matters, or a list."
+    return rows, _Choice(f"horizon: {exact(horizon)}", why), [_Choice.of(doubt)] if doubt else []
 
 
 def _patient(

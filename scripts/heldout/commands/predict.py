@@ -19,7 +19,7 @@ from heldout.read.formats import read_file
 from heldout.read.raw import RawTable
 from heldout.solvers.uncertainty import Uncertainty
 from heldout.tables import as_text, write_csv
-from heldout.words import series
+from heldout.words import exact, series
 
 _OUTSIDE = "is outside the development range"
 
@@ -96,7 +96,8 @@ def score(stored: ModelFile, raw: RawTable) -> pd.DataFrame:
         for row in np.flatnonzero(rows).tolist():
             level = table[name].text(table[name].values[row])
             faults.setdefault(row, []).append(f"{name}: the model never saw the level '{level}'")
-    lp = model.linear_predictor(table, n)
+    forecast = model.forecast(table, n)
+    lp = forecast.lp
     x = np.vstack([np.ones(n), model.design.matrix(impute(model.imputation, table), n)])
     for row in np.flatnonzero(~np.isfinite(lp)).tolist():
         term = model.design.names[np.argmin(np.isfinite(x[1:, row]))]
@@ -118,7 +119,10 @@ def score(stored: ModelFile, raw: RawTable) -> pd.DataFrame:
             notes[row] = "; ".join(filter(None, [notes[row], remark]))
     for row, reasons in faults.items():
         notes[row] = f"not scored: {'; '.join(reasons)}"
-    added = {"prediction": stored.outcome.family.mean(lp)}
+    with np.errstate(invalid="ignore"):
+        each = {own: stored.outcome.link.mean(forecast.at(own)) for own in stored.outcome.horizons}
+    added = {"prediction": each[stored.outcome.horizons[0]]}
+    added |= {f"prediction_{exact(horizon)}": risk for horizon, risk in each.items() if horizon}
     if about := stored.uncertainty:
         root = np.array(about.get("covariance_root", np.zeros((len(x), 0))))
         # A new patient's own error is shared by no other column, so it goes with the intercept.

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from heldout.config.models import Json
+from heldout.config.models import Json, listed
 from heldout.config.schema import load_schema, settle, violations
 from heldout.config.spec import MAIN, Analysis
 from heldout.errors import UserError, listing, suggestion
@@ -41,6 +41,7 @@ def load_analysis(given: Mapping[str, Any], files: Sequence[Path | str] = ()) ->
     check.data()
     check.models()
     check.designs()
+    check.timing()
     if check.problems:
         lines = "".join(f"\n  - {problem}" for problem in check.problems)
         raise UserError(f"the config has {len(check.problems)} mistake(s):{lines}")
@@ -200,6 +201,56 @@ class _Checker:
             "lambda" in model and ("rule" in model or len(_part(model, "alpha", list)) > 1),
             f"{key}.lambda",
             "a fixed lambda is not tuned, so it takes no `rule` and no list for `alpha`.",
+        )
+
+    def timing(self) -> None:
+        data, given = _part(self.config, "data"), self.config.get("horizon")
+        models = {
+            f"models.{n}": m for n, m in _part(self.config, "models").items() if isinstance(m, dict)
+        }
+        if "time" in data:
+            self.refuse(
+                given is None, "horizon", "with data.time, give the time to predict risks by."
+            )
+            self.refuse(data["time"] == data.get("outcome"), "data.time", "it is the outcome too.")
+            horizons = [own for own in listed(given) if isinstance(own, int | float)]
+            for key, model in models.items():
+                self.over_time(key, model, horizons)
+            return
+        needing = {"horizon": given} | {
+            f"data.{k}": data.get(k) for k in ("competing", "censor_at")
+        }
+        for name, cohort in _part(self.config, "external").items():
+            needing[f"external.{name}.time_factor"] = (
+                cohort.get("time_factor") if isinstance(cohort, dict) else None
+            )
+        for key, model in models.items():
+            needing[f"{key}.baseline_survival"] = model.get("baseline_survival")
+            lacking = "coefficients" in model and "Intercept" not in _part(model, "coefficients")
+            self.refuse(lacking, f"{key}.coefficients.Intercept", "this key is required.")
+        for key, value in needing.items():
+            self.refuse(value is not None, key, "this needs data.time, the column of follow-up.")
+
+    def over_time(self, key: str, model: Json, horizons: list[float]) -> None:
+        survival = _part(model, "baseline_survival")
+        if "coefficients" in model:
+            times = [float(time) for time in survival if time.replace(".", "", 1).isdecimal()]
+            lacking = listing([f"{horizon:g}" for horizon in horizons if horizon not in times])
+            wanted = (
+                f"give the survival by {lacking} at a linear predictor of 0, as in {{5: 0.92}}."
+            )
+            self.refuse(set(horizons) - set(times), f"{key}.baseline_survival", wanted)
+        else:
+            self.refuse(survival, f"{key}.baseline_survival", "this needs `coefficients`.")
+        self.refuse(
+            "predictions" in model and len(horizons) > 1,
+            f"{key}.predictions",
+            "a column holds the risks by one horizon, so `horizon` can't be a list.",
+        )
+        self.refuse(
+            model.get("penalty") == "firth",
+            f"{key}.penalty",
+            "firth is not for a time-to-event outcome. Use ridge.",
         )
 
     def designs(self) -> None:

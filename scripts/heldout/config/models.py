@@ -49,6 +49,8 @@ class ModelSpec:
     has_inference: ClassVar[bool] = False
     # Whether it has an equation of its own, whose coefficients can be shown and fitted again.
     has_equation: ClassVar[bool] = True
+    # Whether it is fitted once for each cause, where an outcome has causes.
+    by_cause: ClassVar[bool] = False
 
     @property
     def seeded(self) -> bool:
@@ -85,6 +87,8 @@ class ModelSpec:
 @dataclass(frozen=True)
 class FormulaSpec(ModelSpec):
     formula: str
+
+    by_cause = True
 
     @property
     def definition(self) -> str:
@@ -199,6 +203,8 @@ class ExistingSpec(ModelSpec):
 @dataclass(frozen=True)
 class EquationSpec(ExistingSpec):
     coefficients: dict[str, float]
+    # By time, at a linear predictor of 0.
+    baseline_survival: dict[float, float] = field(default_factory=dict)
 
     def demands(self) -> list[Demand]:
         terms = (published_term(term) for term in self.coefficients if term != "Intercept")
@@ -257,7 +263,8 @@ def model_spec(name: str, config: Json, files: dict[str, Json]) -> ModelSpec:
         candidates = [model_spec(other, config, files) for other in model["pick_best"]]
         return PickBestSpec(name, candidates, **shared)
     if "coefficients" in model:
-        return EquationSpec(name, model["coefficients"], **shared)
+        survival = {float(at): own for at, own in model.get("baseline_survival", {}).items()}
+        return EquationSpec(name, {"Intercept": 0} | model["coefficients"], survival, **shared)
     if "file" in model:
         return FileSpec(name, files[name], **shared)
     if "predictions" in model:

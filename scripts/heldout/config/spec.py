@@ -66,6 +66,18 @@ class Reading:
 class Cohort:
     source: Source
     shared_ids: str | None = None
+    time_factor: float | None = None
+
+
+@dataclass(frozen=True)
+class Timing:
+    """What makes an outcome time-to-event."""
+
+    column: str
+    horizons: list[float]
+    # An empty list says that every value but the event is censoring.
+    competing: list[str] | None = None
+    censor_at: float | None = None
 
 
 @dataclass(frozen=True)
@@ -76,6 +88,7 @@ class Cleaning:
     reading: Reading
     outcome: str
     event: str | None
+    timing: Timing | None
     id: str | None
     # Whether the config says `id: null`, which is more than leaving it out.
     rows_are_patients: bool
@@ -88,6 +101,11 @@ class Cleaning:
     with_outlier_rules: list[str]
     subgroups: list[str]
     external: dict[str, Cohort]
+
+    @property
+    def responses(self) -> list[str]:
+        """The columns that the outcome is read from."""
+        return [self.outcome, self.timing.column] if self.timing else [self.outcome]
 
 
 @dataclass(frozen=True)
@@ -124,6 +142,7 @@ class Key:
     cohort: str | None = None
     seed: int | None = None
     folds: int | str | None = None
+    horizon: float | None = None
 
     @property
     def held_out(self) -> bool:
@@ -210,6 +229,14 @@ class Analysis:
         return found
 
 
+def _timing(config: Json) -> Timing | None:
+    data = config["data"]
+    if "time" not in data:
+        return None
+    horizons = [float(horizon) for horizon in listed(config["horizon"])]
+    return Timing(data["time"], horizons, data.get("competing"), data.get("censor_at"))
+
+
 def _cleaning(config: Json, models: list[ModelSpec]) -> Cleaning:
     data, split = config["data"], config["split"]
     by_date = split if isinstance(split, dict) else {}
@@ -223,6 +250,7 @@ def _cleaning(config: Json, models: list[ModelSpec]) -> Cleaning:
         reading=replace(reading, columns={n: r for n, r in unlabelled.items() if r != NO_RULE}),
         outcome=data["outcome"],
         event=data.get("event"),
+        timing=_timing(config),
         id=data.get("id"),
         rows_are_patients="id" in data and data["id"] is None,
         exclude=data["exclude"],
@@ -233,7 +261,9 @@ def _cleaning(config: Json, models: list[ModelSpec]) -> Cleaning:
         with_outlier_rules=list(data["outliers"]),
         subgroups=config["subgroups"],
         external={
-            name: Cohort(Source.from_config(cohort), cohort.get("shared_ids"))
+            name: Cohort(
+                Source.from_config(cohort), cohort.get("shared_ids"), cohort.get("time_factor")
+            )
             for name, cohort in config["external"].items()
         },
     )

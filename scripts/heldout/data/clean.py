@@ -1,6 +1,6 @@
 """Apply the fixed cleaning rules to one file. Nothing here is learnt from the data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from heldout.data.variables import Variables
 from heldout.errors import UserError, concerning, listing
 from heldout.formula.evaluate import check_levels, evaluate, values_at
 from heldout.formula.syntax import Node, call, names_in, parse_rule, show
-from heldout.outcomes import Outcome, define_outcome
+from heldout.outcomes import define_outcome
 from heldout.sample import Sample, patients
 from heldout.table import Column, Table
 
@@ -83,7 +83,7 @@ def candidate_columns(variables: Variables, spec: Cleaning) -> list[str]:
         *spec.roles.values(),
         *(name for demand in spec.demands if demand.given for name in demand.inputs([])),
     }
-    outcome = variables.sources([spec.outcome])
+    outcome = variables.sources(spec.responses)
     return [
         name
         for name in variables
@@ -101,24 +101,30 @@ def after_exclusions(variables: Variables, spec: Cleaning) -> Flow:
 
 
 def clean(
-    variables: Variables, spec: Cleaning, needs: Needs, flow: Flow, outcome: Outcome | None = None
+    variables: Variables,
+    spec: Cleaning,
+    needs: Needs,
+    flow: Flow,
+    main: Cleaned | None = None,
+    time_factor: float | None = None,
 ) -> Cleaned:
-    """Clean the development data or, given their `outcome`, an external cohort."""
-    response = variables[spec.outcome]
+    """Clean the development data or, given those as `main`, an external cohort."""
+    responses = {name: variables[name] for name in spec.responses}
     table = {name: variables[name] for name in [*needs.predictors, *needs.others]}
     table |= {
         name: variables.if_given(name) for names in needs.ingredients.values() for name in names
     }
-    roles = _role_columns(variables, spec) if outcome is None else {}
+    roles = _role_columns(variables, spec) if main is None else {}
     ids = variables.identifiers(spec.id) if spec.id else None
 
-    described = {spec.outcome: response} | {name: table[name] for name in needs.predictors}
+    described = responses | {name: table[name] for name in needs.predictors}
     gaps = {name: np.isnan(column.values) & flow.kept for name, column in described.items()}
     eligible = int(flow.kept.sum())
     missingness = [
         Missing(name, eligible, int(gap.sum()), gap.sum() / eligible) for name, gap in gaps.items()
     ]
-    flow.remove(gaps[spec.outcome], "missing_outcome", spec.outcome)
+    unknown = np.logical_or.reduce([gaps[name] for name in responses])
+    flow.remove(unknown, "missing_outcome", " or ".join(n for n in responses if gaps[n].any()))
     if incomplete := [name for name in needs.complete if gaps[name].any()]:
         rows = np.logical_or.reduce([gaps[name] for name in incomplete])
         incomplete.sort(key=lambda name: -gaps[name].sum())
@@ -128,14 +134,23 @@ def clean(
     always = roles | ({spec.id: ids} if spec.id and ids else {})
     for name, column in (described | table | always).items():
         _check_values(name, column, variables, flow.kept, required=name in always)
-    response = response.take(kept)
-    developing = outcome is None
-    outcome = outcome or define_outcome(spec.outcome, response, spec.event)
-    y = outcome.response(response)
-    if np.ptp(y) == 0:
-        raise UserError(f"the outcome '{outcome.name}' has only one value after cleaning.")
+    responses = {name: column.take(kept) for name, column in responses.items()}
+    outcome = (
+        main.sample.outcome
+        if main
+        else define_outcome(spec.outcome, responses, spec.event, spec.timing)
+    )
+    if spec.timing and time_factor:
+        time = responses[spec.timing.column]
+        responses[spec.timing.column] = replace(time, values=time.values * time_factor)
+    y = outcome.response(responses, lambda row: variables.raw.place(int(kept[row])))
+    if main and not time_factor:
+        ours = {name: main.variables[name].take(main.sample.row - 1) for name in responses}
+        outcome.check_units(ours, responses)
+    if fault := outcome.fault(y):
+        raise UserError(f"after cleaning, {fault}.")
     table = {name: _reduced(column, flow.kept) for name, column in (roles | table).items()}
-    if developing:
+    if main is None:
         for name in needs.predictors:
             _check_predictor(name, table[name], variables)
     for name in spec.subgroups:

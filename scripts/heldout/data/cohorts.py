@@ -5,6 +5,7 @@ from dataclasses import replace
 from heldout.config.spec import MAIN, Cleaning, Reading
 from heldout.data.clean import Cleaned, Needs, after_exclusions, candidate_columns, clean
 from heldout.data.doubts import about_repeats, stop_for
+from heldout.data.episodes import refuse_other_shapes
 from heldout.data.repeats import could_be_ids
 from heldout.data.saved_rules import with_rules_of
 from heldout.data.screening import design_doubts, shared_patients, undeclared_repeats, value_doubts
@@ -20,7 +21,7 @@ _MATERIAL_SHARE = 0.1
 
 def clean_cohorts(spec: Cleaning) -> dict[str, Cleaned]:
     rules = [name for rule in spec.exclude for name in names_in(parse_rule(rule))]
-    in_use = [spec.outcome, *spec.subgroups, *rules]
+    in_use = [*spec.responses, *spec.subgroups, *rules]
     variables = Variables(read_file(spec.source), spec.reading).spelt_as([*in_use, *_named(spec)])
     _check_names(variables, spec)
     dot = candidate_columns(variables, spec)
@@ -35,6 +36,12 @@ def clean_cohorts(spec: Cleaning) -> dict[str, Cleaned]:
         by_dot = [name for name in needs.predictors if name not in named]
         doubts += design_doubts(variables, spec, flow.kept, by_dot)
         repeats = undeclared_repeats(variables, spec, flow.kept)
+        refuse_other_shapes(
+            variables,
+            spec,
+            flow.kept,
+            spec.id or (repeats.column if repeats and not repeats.measured else None),
+        )
         if repeats and repeats.share >= _MATERIAL_SHARE:
             doubts.append(about_repeats(repeats))
         used = {name: variables[name] for name in [*in_use, *needs.predictors]}
@@ -44,7 +51,8 @@ def clean_cohorts(spec: Cleaning) -> dict[str, Cleaned]:
         theirs = theirs.spelt_as([*used, spec.id or ""])
         with concerning(f"external.{name} ({cohort.source.path})"):
             own = after_exclusions(theirs, spec)
-            compared = [spec.outcome, *needs.predictors]
+            refuse_other_shapes(theirs, spec, own.kept, spec.id)
+            compared = [*spec.responses, *needs.predictors]
             shared, more = shared_patients(
                 variables, theirs, spec, name, flow.kept, own.kept, compared
             )
@@ -64,7 +72,7 @@ def clean_cohorts(spec: Cleaning) -> dict[str, Cleaned]:
         with concerning(f"external.{name} ({spec.external[name].source.path})"):
             own.remove(shared, "seen_in_development", "the same patients; see `shared_ids`")
             wanted = replace(needs, others=spec.subgroups)
-            cohorts[name] = clean(theirs, spec, wanted, own, main.sample.outcome)
+            cohorts[name] = clean(theirs, spec, wanted, own, main, spec.external[name].time_factor)
     return cohorts
 
 
@@ -99,6 +107,7 @@ def _check_names(variables: Variables, spec: Cleaning) -> None:
     named |= {f"data.outliers.{name}": name for name in spec.with_outlier_rules}
     named |= {f"subgroups.{i}": name for i, name in enumerate(spec.subgroups)}
     named |= {"data.id": spec.id} if spec.id else {}
+    named |= {"data.time": spec.timing.column} if spec.timing else {}
     for key, name in {"data.outcome": spec.outcome, **named}.items():
         with concerning(key):
             variables.require([name])
@@ -110,13 +119,20 @@ def _check_names(variables: Variables, spec: Cleaning) -> None:
 def _needs(variables: Variables, spec: Cleaning, dot: list[str]) -> Needs:
     predictors: dict[str, None] = {}
     complete: dict[str, None] = {}
+    given_away, what = (
+        set(spec.responses),
+        "the outcome or its time" if spec.timing else "the outcome",
+    )
+    # A time that is worked out from one column alone is that column in other units.
+    if spec.timing and len(leaves := variables.sources([spec.timing.column], leaves=True)) == 1:
+        given_away |= leaves
     for demand in spec.demands:
         with concerning(f"models.{demand.model}"):
             variables.require(names_in(parse(demand.formula)))
             inputs = demand.inputs(dot)
             variables.require(inputs)
-            if leaks := [n for n in inputs if spec.outcome in variables.sources([n])]:
-                raise UserError(f"'{leaks[0]}' is the outcome, or is derived from it.")
+            if leaks := [n for n in inputs if given_away & variables.sources([n])]:
+                raise UserError(f"'{leaks[0]}' is {what}, or is derived from it.")
             # Where a file has no id, a measurement that never changes may stand in for one.
             if spec.id in inputs and could_be_ids(spec.id, variables[spec.id]):
                 raise UserError(f"'{spec.id}' is data.id, so it can't be a predictor.")

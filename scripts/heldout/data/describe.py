@@ -24,7 +24,7 @@ def as_series(column: Column) -> pd.Series:
 
 def as_frame(sample: Sample) -> pd.DataFrame:
     """The cleaned data. `row` and `patient` get an underscore if a column has that name."""
-    columns: dict[str, Any] = {sample.outcome.name: sample.y}
+    columns: dict[str, Any] = dict(sample.outcome.columns(sample.y))
     for name, column in sample.table.items():
         columns.setdefault(name, column.values if column.levels is None else as_series(column))
     added = {"row": sample.row} | (
@@ -59,10 +59,14 @@ def _shares(name: str, column: Column, like: Column) -> pd.DataFrame:
 
 def _characteristics(sample: Sample, development: Sample, predictors: list[str]) -> Tables:
     outcome, tables = sample.outcome, Tables()
-    columns = {outcome.name: Column(sample.y)} | {name: sample.table[name] for name in predictors}
+    own, events = outcome.columns(sample.y), outcome.events(sample.y)
+    if events is not None:
+        own[outcome.name] = 1.0 * events
+    columns = {name: Column(values) for name, values in own.items()}
+    columns |= {name: sample.table[name] for name in predictors}
     factors = [name for name in predictors if development.table[name].levels is not None]
     amounts = [
-        outcome.name,
+        *own,
         *(name for name in predictors if development.table[name].levels is None),
     ]
     step, place = max(1, _CELLS_AT_ONCE // sample.n), {name: i for i, name in enumerate(columns)}
@@ -96,7 +100,7 @@ def _characteristics(sample: Sample, development: Sample, predictors: list[str])
                 "count",
             ]
         )
-        if (events := outcome.events(sample.y)) is not None:
+        if events is not None:
             table.loc[0, ["sd", "q1", "median", "q3", "count"]] = [
                 *[np.nan] * 4,
                 events[rows].sum(),
@@ -123,14 +127,14 @@ def describe(samples: dict[str, Sample], predictors: list[str]) -> Tables:
     for cohort, sample in samples.items():
         own = _characteristics(sample, main, predictors)
         tables.include(own, cohort=cohort)
+        if more := sample.outcome.describe(sample.y, sample.patient):
+            tables.include(more, cohort=cohort)
         everyone[cohort] = where(own["characteristics"], group="all")
         if cohort != MAIN:
             tables.add("case_mix", _case_mix(everyone[MAIN], everyone[cohort]), cohort=cohort)
     for name in predictors:
         if (levels := main.table[name].levels) is not None:
-            table = main.outcome.by_level(
-                pd.Series(main.y), as_series(main.table[name]), main.patient is None
-            )
+            table = main.outcome.by_level(main.y, as_series(main.table[name]), main.patient)
             tables.add(
                 "levels", table.set_axis(levels).rename_axis("level").reset_index(), variable=name
             )

@@ -106,6 +106,7 @@ def _why_unfit(name: str, column: Column, y: Floats) -> str:
         return "it has infinite or enormous values"
     if doubts.is_follow_up(name, column, y):
         return (
-            "it looks like follow-up time, which is not known in advance and gives the outcome away"
+            "it looks like follow-up time, which is not known in advance and gives the outcome "
+            "away (--time names the follow-up of a time-to-event outcome)"
         )
     return ""

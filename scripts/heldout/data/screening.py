@@ -23,9 +23,11 @@ def value_doubts(
 ) -> list[Doubt]:
     """About the file's columns that the outcome and the `measured` predictors come from."""
     rows, found = _with_outcome(variables, spec, eligible), []
-    used = variables.sources([spec.outcome, *measured], leaves=True)
+    used = variables.sources([*spec.responses, *measured], leaves=True)
     for name in (name for name in variables.raw.columns if name in used):
         codes = doubts.missing_codes(variables, name, rows, of_outcome=name == spec.outcome)
+        if name in spec.responses[1:]:  # a negative time is refused, with its row
+            codes = [code for code in codes if not code.startswith("-")]
         if cell := doubts.padded_code(variables, name):
             found.append(doubts.about_padded_code(name, cell))
         elif codes:
@@ -39,19 +41,25 @@ def design_doubts(
     """About the development data's outcome, and the predictors that only `.` names."""
     rows = _with_outcome(variables, spec, eligible)
     outcome = variables[spec.outcome].take(rows)
-    if spec.event is None and not variables.rule(spec.outcome).type:
+    if spec.event is None and not spec.timing and not variables.rule(spec.outcome).type:
         in_file = spec.outcome not in variables.rules
         ignored = doubts.missing_codes(variables, spec.outcome, rows, True) if in_file else []
         if codes := doubts.outcome_codes(outcome, ignored):
             yield doubts.about_outcome_codes(spec.outcome, codes)
 
+    # Among several ways for follow-up to end, any two serve to show another time.
+    ending = (
+        1.0 * (outcome.values == outcome.values.min(initial=np.inf))
+        if spec.timing
+        else outcome.values
+    )
     for name in (name for name in by_dot if not variables.rule(name).type):
         column = variables[name].take(rows)
         kind = "numeric" if column.levels is None else "categorical"
         if doubts.identifies_rows(name, column) and not variables.rule(name).labels:
             why = f"with {len(column.present()):,} values in {len(rows):,} rows it looks like an id"
             yield doubts.about_dot(name, why, kind)
-        elif doubts.is_follow_up(name, column, outcome.values):
+        elif doubts.is_follow_up(name, column, ending):
             yield doubts.about_dot(
                 name, "it looks like follow-up time, which gives the outcome away", kind
             )
@@ -60,7 +68,7 @@ def design_doubts(
 def undeclared_repeats(variables: Variables, spec: Cleaning, eligible: Flags) -> Repeats | None:
     """The column that behaves as a patient id, unless the config has settled that."""
     rows = _with_outcome(variables, spec, eligible)
-    skip = {*variables.sources([spec.outcome]), *spec.roles.values()}
+    skip = {*variables.sources(spec.responses), *spec.roles.values()}
     if spec.id is None:
         found = (
             [] if spec.rows_are_patients else repeated_patients(variables, rows, spec.outcome, skip)

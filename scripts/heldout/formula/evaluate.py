@@ -143,6 +143,8 @@ def _value(node: Node, table: Columns) -> Any:
     if op in ("==", "!=") and (level := compared_level(node, table)):
         values = table[level[0]].values
         return _answer(_COMPARE[op](values, -1 if level[1] is None else level[1]), values)
+    if op == "+" and (days := _between_dates(node, table)) is not None:
+        return days
     args = [_value(argument, table) for argument in node.args]
     if op in _COMPARE:
         return _answer(_COMPARE[op](*args), *args)
@@ -204,6 +206,41 @@ def _compared_date(node: Node, table: Columns) -> Floats:
             raise UserError(f"it holds numbers, so it can't be compared with {show(date)}.")
         days, (day,) = day_numbers(column.levels)[0], day_numbers([date.value])[0]
     return column.recoded(_COMPARE[node.op](days, day))
+
+
+def _between_dates(node: Node, table: Columns) -> Any:
+    """The value of a sum in which one date is taken from another, in days."""
+    signs = [-1 if term.op == "neg" else 1 for term in node.args]
+    terms = [term.args[0] if term.op == "neg" else term for term in node.args]
+    days = [_as_days(term, table) for term in terms]
+    if sorted(sign for sign, own in zip(signs, days, strict=True) if own is not None) != [-1, 1]:
+        return None
+    values = (_value(t, table) if own is None else own for t, own in zip(terms, days, strict=True))
+    return sum(sign * value for sign, value in zip(signs, values, strict=True))
+
+
+def _as_days(node: Node, table: Columns) -> Any:
+    """None unless it is a date: a column of them, one in quotes, or a choice between two."""
+    if node.op in ("pmin", "pmax", "ifelse"):
+        first, second = (_as_days(part, table) for part in node.args[-2:])
+        if first is None or second is None:
+            return None
+        if node.op != "ifelse":
+            return _ARITHMETIC[node.op](first, second)
+        test = _value(node.args[0], table)
+        return _answer(np.where(test != 0, first, second), test)
+    if node.op == "text" and _DATE.fullmatch(node.value):
+        column = Column(np.zeros(1), (node.value,))
+    elif node.op == "name" and table[node.value].levels is not None and not table[node.value].codes:
+        column = table[node.value]
+    else:
+        return None
+    from heldout.dates import are_dates, day_numbers
+
+    if column.levels and not are_dates(column.levels):
+        return None
+    with concerning(f"column '{node.value}'"):
+        return column.recoded(day_numbers(column.levels)[0] if column.levels else [])
 
 
 def compared_level(node: Node, table: Columns) -> tuple[str, int | None] | None:

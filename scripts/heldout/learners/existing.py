@@ -12,7 +12,7 @@ import numpy as np
 
 from heldout.arrays import Floats
 from heldout.config.models import EquationSpec, ExistingSpec, FileSpec, PredictionsSpec
-from heldout.errors import UserError
+from heldout.errors import UserError, listing
 from heldout.formula.design import Design
 from heldout.formula.evaluate import check_levels, compared_with_dates
 from heldout.formula.terms import published_term
@@ -21,6 +21,7 @@ from heldout.model.checks import check_rows
 from heldout.model.file import ModelFile
 from heldout.model.fitted import Model
 from heldout.model.impute import learn_imputation
+from heldout.outcomes.baseline import Baseline
 from heldout.sample import Sample
 from heldout.streams import Stream
 
@@ -57,8 +58,8 @@ class Existing(Learner[Spec]):
         return replace(model, levels=levels, imputation=imputation)
 
     @cached_property
-    def _lp(self) -> Floats:
-        return self.model.linear_predictor(self.sample.table, self.sample.n)
+    def _lps(self) -> Floats:
+        return self.model.linear_predictors(self.sample.table, self.sample.n)
 
     def check(self) -> None:
         for value in self.model.design.values:
@@ -69,7 +70,11 @@ class Existing(Learner[Spec]):
         check_rows(self.model.levels, self.model.design.values, cohort)
 
     def fit(self, weights: Floats, stream: Stream) -> Developed:
-        return Developed(self.model, self._lp, weights)
+        lp, *others = self._lps
+        if self.model.competing is None:
+            return Developed(self.model, lp, weights)
+        theirs = replace(self.model, coefficients=self.model.competing, competing=None)
+        return Developed(self.model, lp, weights, competing=Developed(theirs, others[0], weights))
 
     def develop(self, weights: Floats, streams: Sequence[Stream]) -> list[Developed]:
         """Nothing is fitted, so no row is an outlier."""
@@ -80,9 +85,13 @@ class Existing(Learner[Spec]):
         return len(self.model.design.names)
 
     def explain(self, developed: Developed, replicates: Floats | None = None) -> Explanation:
-        from heldout.learners.explain import Explanation
+        from heldout.learners.explain import CausesExplanation, Explanation
 
-        return Explanation(self.sample, developed)
+        if not self.sample.outcome.causes:
+            return Explanation(self.sample, developed)
+        fits = {"event": developed, "competing": developed.competing}
+        parts = {cause: Explanation(self.sample, fit) for cause, fit in fits.items() if fit}
+        return CausesExplanation(self.sample, developed, parts)
 
 
 @learns(EquationSpec)
@@ -90,9 +99,12 @@ class Equation(Existing[EquationSpec]):
     def as_given(self) -> Model:
         names = [term for term in self.spec.coefficients if term != "Intercept"]
         values = [self.spec.coefficients[term] for term in ["Intercept", *names]]
-        return Model(
-            Design(names, list(map(published_term, names)), names), np.array(values, float)
+        design, survival = (
+            Design(names, list(map(published_term, names)), names),
+            self.spec.baseline_survival,
         )
+        baseline = Baseline.of_survival(survival) if survival else None
+        return Model(design, np.array(values, float), baseline=baseline)
 
 
 @learns(FileSpec)
@@ -101,6 +113,12 @@ class FromFile(Existing[FileSpec]):
         stored = ModelFile.from_dict(self.spec.content)
         if conflict := self.sample.outcome.conflict(stored.outcome):
             raise UserError(conflict)
+        outcome, known = self.sample.outcome, stored.model.baseline
+        if known and not set(outcome.horizons) <= set(known.times):
+            times = listing([f"{time:g}" for time in known.times], 30)
+            raise UserError(f"it gives risks by the times {times}, and `horizon` has another.")
+        if stored.model.competing is not None and "competing" not in outcome.causes:
+            raise UserError("its risks allow for competing events, so give data.competing.")
         return stored.model
 
 
@@ -108,7 +126,9 @@ class FromFile(Existing[FileSpec]):
 class GivenPredictions(Existing[PredictionsSpec]):
     def as_given(self) -> Model:
         label, value = self.sample.outcome.as_linear_predictor(self.spec.column)
-        return Model(Design([label], [value], [label]), np.array([0.0, 1.0]))
+        horizon = self.sample.outcome.horizons[0]
+        baseline = None if horizon is None else Baseline([horizon], [1.0])
+        return Model(Design([label], [value], [label]), np.array([0.0, 1.0]), baseline=baseline)
 
     def check_cohort(self, cohort: Sample) -> None:
         super().check_cohort(cohort)

@@ -1,5 +1,6 @@
 """The tables that describe one fitted model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -52,10 +53,14 @@ class Explanation:
                     table[["estimate", "lower", "upper"]].to_numpy()
                 )
         table.insert(0, "term", ["Intercept", *self.developed.model.design.names])
+        table = table if self.sample.outcome.family.has_intercept else table[1:]
         return Tables(coefficients=table, outliers=self.developed.notes.outliers)
 
     def details(self) -> Tables:
-        """With a made-up patient for the worked example."""
+        return Tables()
+
+    def example(self) -> Tables:
+        """A made-up patient for the worked example."""
         model, rows = self.developed.kept_model, []
         for name in model.design.inputs:
             column = self.sample.table[name]
@@ -76,6 +81,27 @@ class Explanation:
         return None
 
 
+class CausesExplanation(Explanation):
+    def __init__(self, sample: Sample, developed: Developed, parts: dict[str, Explanation]) -> None:
+        super().__init__(sample, developed)
+        self.parts = parts
+
+    def _by_cause(self, tables_of: Callable[[Explanation], Tables]) -> Tables:
+        tables = Tables()
+        for cause, part in self.parts.items():
+            tables.include(tables_of(part), cause=cause)
+        return tables
+
+    def summary(self) -> Tables:
+        return self._by_cause(lambda part: part.summary())
+
+    def details(self) -> Tables:
+        return self._by_cause(lambda part: part.details())
+
+    def for_nested_tests(self) -> Nestable | None:
+        return self.parts["event"].for_nested_tests()
+
+
 class FormulaExplanation(Explanation):
     def __init__(self, learner: FormulaLearner[Any], developed: Developed) -> None:
         super().__init__(learner.sample, developed)
@@ -94,7 +120,9 @@ class FormulaExplanation(Explanation):
     def statistics(self) -> dict[str, float]:
         data, outcome = self.data, self.sample.outcome
         y, size = self.sample.y[data.rows], len(data.z)
-        deviance = float(data.family.deviance(self.developed.lp[data.rows], y).sum())
+        deviance = (
+            data.mean_deviance(data.standard(self.estimates) @ data.z) * len(y) * data.y_sd**2
+        )
         null = np.float64(len(y) * data.null_deviance * data.y_sd**2)
         found = {"n": len(y), "deviance": deviance, "null_deviance": null}
         found |= outcome.fit_statistics(y, deviance, null, size if self.classical else None)
@@ -119,11 +147,11 @@ class FormulaExplanation(Explanation):
 
     def details(self) -> Tables:
         tables, uncertainty = (
-            super().details(),
+            Tables(),
             self.inference.uncertainty if self.inference else None,
         )
         effects = Effects(
-            self.developed.model, self.terms, self.prepared.table, self.data.family, uncertainty
+            self.developed.model, self.terms, self.prepared.table, self.sample.outcome, uncertainty
         )
         tables.include(effects.at_levels())
         tables.include(effects.curves())
@@ -144,16 +172,29 @@ class RegressionExplanation(FormulaExplanation):
         self.is_likelihood_fit = self.classical and not (learner.spec.firth or learner.incomplete)
         if self.classical and not learner.needs_replicates:
             self.inference = self.sample.outcome.inference(
-                data, self.estimates, self.sample.patient, learner.spec.firth
+                self.sample.y, data, self.estimates, self.sample.patient, learner.spec.firth
             )
         elif self.classical and replicates is not None and len(replicates) > 1:
-            self.inference = Inference(data, self.estimates, Uncertainty.of_replicates(replicates))
+            self.inference = Inference(
+                data, self.estimates, Uncertainty.of_replicates(replicates[:, 0])
+            )
 
     def details(self) -> Tables:
         tables = super().details()
         if self.inference:
             tables.add("terms", self._term_tests(self.inference))
+        if self.classical and self.sample.outcome.causes:
+            owners = np.array(["", *self.prepared.design.terms])
+            columns = {term: owners == term for term in dict.fromkeys(owners[1:].tolist())}
+            tables.include(self.as_if_complete.assumptions(columns))
         return tables
+
+    @property
+    def as_if_complete(self) -> Inference:
+        """Checks of the model's form take imputed values as known."""
+        if self.inference and self.inference.uncertainty.method != "bootstrap":
+            return self.inference
+        return self.sample.outcome.inference(self.sample.y, self.data, self.estimates, None, False)
 
     def _term_tests(self, inference: Inference) -> list[dict[str, Any]]:
         """Drop each term that no interaction contains, as R's drop1() does."""

@@ -80,7 +80,7 @@ class FormulaLearner(Learner[Spec]):
         return design, design.matrix(self.sample.table, self.sample.n)
 
     def standardised(self, prepared: Prepared, weights: Floats) -> Standardised:
-        return standardise(prepared.x, self.sample.y, weights, self.sample.outcome.family)
+        return standardise(prepared.x, self.sample.response, weights, self.sample.outcome.family)
 
     def developed(
         self,

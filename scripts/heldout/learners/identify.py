@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from heldout.arrays import Floats
+from heldout.arrays import Flags, Floats
 from heldout.errors import UserError, listing
 from heldout.formula.design import Design
 from heldout.solvers.newton import Failure, newton
@@ -47,7 +47,16 @@ def refuse_extreme_value(data: Standardised, design: Design) -> None:
             )
 
 
-def refuse_separation(data: Standardised, design: Design) -> None:
+def _without_events(data: Standardised, design: Design, terms: list[str], events: Flags) -> str:
+    empty = [
+        name
+        for name, term, column in zip(design.names, design.terms, data.z[1:], strict=True)
+        if term in terms and len(np.unique(column)) == 2 and not events[column > column.min()].any()
+    ]
+    return f" (there is no event in {listing(empty)})" if empty else ""
+
+
+def refuse_separation(data: Standardised, design: Design, events: Flags, remedy: str) -> None:
     """Name the terms that separate on their own, or else a smallest set that does together."""
 
     def separates(z: Floats) -> bool:
@@ -66,8 +75,9 @@ def refuse_separation(data: Standardised, design: Design) -> None:
             culprits = fewer if separates(columns(fewer)) else culprits
     raise UserError(
         f"separation: the outcome is predicted perfectly, for some patients or all, by "
-        f"{listing(culprits)}, so the estimates would be infinite. Use `penalty: firth`, or merge "
-        "levels, or remove the term if it gives the outcome away."
+        f"{listing(culprits)}{_without_events(data, design, culprits, events)}, so the estimates "
+        f"would be infinite. Use `penalty: {remedy}`, or merge levels, or remove the term if it "
+        "gives the outcome away."
     )
 
 

@@ -17,7 +17,7 @@ from heldout.arrays import Floats
 from heldout.config.models import ModelSpec
 from heldout.errors import UserError
 from heldout.learners.tuning import Tuning
-from heldout.model.fitted import Model
+from heldout.model.fitted import Forecast, Model
 from heldout.model.outliers import Limits, without_outliers
 from heldout.sample import Sample
 from heldout.streams import Stream
@@ -48,6 +48,8 @@ class Notes:
     selected: Sequence[str] = ()
     winner: str | None = None
     outliers: list[Limits] = field(default_factory=list)
+    # Of the fit for the competing events.
+    competing: Notes | None = None
 
     @property
     def irregular(self) -> bool:
@@ -63,6 +65,17 @@ class Developed:
     weights: Floats
     notes: Notes = field(default_factory=Notes)
     tuning: Tuning | None = None
+    # The fit for the competing events, whose coefficients `model` has too.
+    competing: Developed | None = None
+
+    @property
+    def forecast(self) -> Forecast:
+        return Forecast(self.lp, self.competing.lp if self.competing else None, self.model.baseline)
+
+    @property
+    def of_event(self) -> Developed:
+        """The fit for the event, as if nothing competed."""
+        return replace(self, model=replace(self.model, competing=None), competing=None)
 
     @property
     def kept_model(self) -> Model:
@@ -138,7 +151,3 @@ def learns(spec: type[ModelSpec]) -> Callable[[Kind], Kind]:
         return learner
 
     return register
-
-
-def learner_for(sample: Sample, spec: ModelSpec, final: bool = False) -> Learner[Any]:
-    return LEARNERS[type(spec)](sample, spec, final)

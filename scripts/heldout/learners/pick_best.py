@@ -10,7 +10,8 @@ import numpy as np
 
 from heldout.arrays import Floats
 from heldout.config.models import PickBestSpec
-from heldout.learners.learner import Developed, Learner, learner_for, learns
+from heldout.learners.causes import learner_for
+from heldout.learners.learner import Developed, Learner, learns
 from heldout.learners.tuning import inner_folds
 from heldout.sample import Sample
 from heldout.streams import Purpose, Stream
@@ -26,6 +27,8 @@ class PickBest(Learner[PickBestSpec]):
         self.candidates = {
             other.name: learner_for(sample, other, final) for other in spec.candidates
         }
+
+        self._rank = sample.outcome.ranker(sample.y)
 
     def check(self) -> None:
         for candidate in self.candidates.values():
@@ -56,10 +59,12 @@ class PickBest(Learner[PickBestSpec]):
         folds = range(fold.max() + 1)
         training = np.array([weights * (fold != k) for k in folds])
         fits = candidate.develop(training, [(*stream, Purpose.CANDIDATE, k) for k in folds])
-        held_out = np.zeros(self.sample.n)
+        held_out, outcome = np.zeros(self.sample.n), self.sample.outcome
         for k, fit in enumerate(fits):
-            held_out[fold == k] = fit.lp[fold == k]
-        return float(weights @ self.sample.outcome.family.deviance(held_out, self.sample.y))
+            held_out[fold == k] = fit.forecast.take(fold == k).at(outcome.horizons[0])
+        ranked = self._rank(held_out)
+        scored = outcome.scored(ranked, weights[ranked.order])
+        return scored.average(outcome.link.deviance(ranked.lp, ranked.y))
 
     def finish(self, developed: Developed) -> Developed:
         return self.candidates[str(developed.notes.winner)].finish(developed)

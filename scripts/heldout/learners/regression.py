@@ -86,7 +86,10 @@ class Regression(FormulaLearner[RegressionSpec]):
             identify.refuse_extreme_value(data, design)
             identify.refuse_redundancy(data, design)
             if notes.separated:
-                identify.refuse_separation(data, design)
+                outcome = self.sample.outcome
+                events = np.asarray(outcome.events(self.sample.y[data.rows]))
+                remedy = "firth" if outcome.has_firth else "ridge"
+                identify.refuse_separation(data, design, events, remedy)
             identify.refuse_unconverged()
         return developed
 

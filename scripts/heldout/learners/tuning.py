@@ -18,8 +18,8 @@ def inner_folds(sample: Sample, weights: Floats, stream: Stream) -> Ints:
     Patients are dealt, not rows or copies, so that nobody is on both sides of a fold.
     """
     units = np.flatnonzero(np.bincount(sample.unit, weights))
-    has_event = np.bincount(sample.unit, weights * sample.outcome.strata(sample.y))[units] > 0
-    shuffled = units[np.argsort(uniforms((*stream, Purpose.INNER_FOLDS), len(units)) + has_event)]
+    strata = sample.strata_under(weights)[units]
+    shuffled = units[np.argsort(uniforms((*stream, Purpose.INNER_FOLDS), len(units)) + strata)]
     fold = np.full(sample.unit.max() + 1, -1)
     fold[shuffled] = np.arange(len(units)) % INNER_FOLDS
     return np.where(weights > 0, fold[sample.unit], -1)

@@ -10,15 +10,16 @@ from heldout.scoring.scored import Scored
 
 
 def _pooled(scored: Scored) -> float:
-    return auc(scored.ranked, scored.weights)
+    return auc(scored.ranked, scored.known)
 
 
 def _by_fold(scored: Scored) -> tuple[float, Floats]:
     assert scored.fold is not None
-    return fold_mean_auc(scored.ranked.lp, scored.ranked.y, scored.fold)
+    area, influence = fold_mean_auc(scored.ranked.lp, scored.ranked.y, scored.known, scored.fold)
+    return area, scored.completed(influence)
 
 
-def _off_the_edge(area: float, se: float, events: float, n: float) -> tuple[float, float]:
+def off_the_edge(area: float, se: float, events: float, n: float) -> tuple[float, float]:
     """An AUC of 0 or 1 has no logit and no variance. So half a pair is added to each side, with
     the variance of Hanley and McNeil (1982).
     """
@@ -35,29 +36,30 @@ declare(
     Measure(
         name="auc",
         label="AUC",
-        outcomes=("binary",),
+        outcomes=("binary", "time-to-event"),
         value=lambda scored: scored.once(_pooled),
         order=10,
+        within_folds="auc_fold_mean",
         of_ranks=True,
         section="performance",
         ideal=1,
         chance=0.5,
         higher_is_better=True,
-        influence=lambda scored: delong_influence(scored.ranked),
+        influence=lambda scored: scored.completed(delong_influence(scored.ranked, scored.known)),
         bounds=(0, 1),
         interval_by="DeLong",
         compared=True,
         corrected_limits=shifted,
         by_part=True,
         summary_scale=LOGIT,
-        for_summary=_off_the_edge,
+        for_summary=off_the_edge,
     )
 )
 declare(
     Measure(
         name="auc_fold_mean",
         label="AUC, mean of folds",
-        outcomes=("binary",),
+        outcomes=("binary", "time-to-event"),
         value=lambda scored: scored.once(_by_fold)[0],
         order=11,
         section="performance",

@@ -1,4 +1,4 @@
-"""The distance from each risk to the lowess calibration curve."""
+"""The distance from each risk to the smooth calibration curve."""
 
 from collections.abc import Callable
 from typing import Any, Literal
@@ -7,12 +7,11 @@ import numpy as np
 
 from heldout.arrays import Floats
 from heldout.measures.measure import Measure, declare
-from heldout.scoring.lowess import lowess
 from heldout.scoring.scored import Scored
 
 
 def _gaps(scored: Scored) -> Floats:
-    return np.abs(scored.ranked.prediction - lowess(scored.ranked))
+    return np.abs(scored.ranked.prediction - scored.smoothed())
 
 
 def _declare(
@@ -25,7 +24,7 @@ def _declare(
         Measure(
             name=name,
             label=label,
-            outcomes=("binary",),
+            outcomes=("binary", "time-to-event"),
             value=lambda scored: summary(scored.once(_gaps)),
             order=90,
             section=section,

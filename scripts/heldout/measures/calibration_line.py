@@ -28,7 +28,7 @@ declare(
     Measure(
         name="calibration_intercept",
         label="Calibration intercept",
-        outcomes=("binary", "continuous"),
+        outcomes=("binary", "continuous", "time-to-event"),
         value=lambda scored: scored.recalibration.intercept_only[0],
         order=50,
         section="calibration",
@@ -44,8 +44,8 @@ declare(
     Measure(
         name="calibration_slope",
         label="Calibration slope",
-        outcomes=("binary", "continuous"),
-        value=lambda scored: scored.recalibration.joint[1],
+        outcomes=("binary", "continuous", "time-to-event"),
+        value=lambda scored: scored.recalibration.slope,
         order=51,
         section="calibration",
         ideal=1,

@@ -14,7 +14,8 @@ def _deviance(scored: Scored) -> float:
 
 
 def _null_deviance(scored: Scored) -> float:
-    return scored.n * scored.ranked.family.null_deviance(scored.mean)
+    rate = min(max(scored.mean, 1e-12), 1 - 1e-12)
+    return -2 * scored.n * (rate * np.log(rate) + (1 - rate) * np.log1p(-rate))
 
 
 def _nagelkerke(scored: Scored) -> float:

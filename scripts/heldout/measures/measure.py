@@ -44,6 +44,8 @@ class Measure:
     # Whether it is in the outcome's units, and so may need any number of decimals.
     has_units: bool = False
     needs_folds: bool = False
+    # Its twin that compares patients within each fold alone, where pooling the folds can bias it.
+    within_folds: str | None = None
     # Whether it depends on the order of the predictions alone.
     of_ranks: bool = False
 

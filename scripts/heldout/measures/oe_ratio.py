@@ -10,19 +10,21 @@ from heldout.scoring.scored import Scored
 
 
 def _expected(scored: Scored) -> float:
-    return scored.average(scored.ranked.prediction) or np.nan
+    return float(scored.weights @ scored.ranked.prediction / scored.n) or np.nan
 
 
 def _influence(scored: Scored) -> Floats:
     expected = _expected(scored)
-    return of_mean(scored.ranked.y - scored.mean / expected * scored.ranked.prediction) / expected
+    return (
+        of_mean(scored.as_observed.y - scored.mean / expected * scored.ranked.prediction) / expected
+    )
 
 
 declare(
     Measure(
         name="oe_ratio",
         label="Observed : expected",
-        outcomes=("binary",),
+        outcomes=("binary", "time-to-event"),
         value=lambda scored: scored.mean / _expected(scored),
         order=40,
         section="calibration",

@@ -18,7 +18,8 @@ def _explained(scored: Scored) -> float:
 
 def _explained_influence(scored: Scored) -> Floats:
     spread = (scored.ranked.y - scored.mean) ** 2
-    return of_mean(scored.squared_error / spread.mean() * spread - scored.error**2) / spread.mean()
+    variance = scored.average(spread) or np.nan
+    return scored.influence(scored.squared_error / variance * spread - scored.error**2) / variance
 
 
 def _root_influence(scored: Scored) -> Floats:
@@ -29,13 +30,13 @@ declare(
     Measure(
         name="brier",
         label="Brier score",
-        outcomes=("binary",),
+        outcomes=("binary", "time-to-event"),
         value=lambda scored: scored.squared_error,
         order=20,
         section="performance",
         ideal=0,
         higher_is_better=False,
-        influence=lambda scored: of_mean(scored.error**2),
+        influence=lambda scored: scored.influence(scored.error**2),
         bounds=(0, 1),
         compared=True,
         corrected_limits=shifted,
@@ -46,7 +47,7 @@ declare(
     Measure(
         name="scaled_brier",
         label="Scaled Brier score",
-        outcomes=("binary",),
+        outcomes=("binary", "time-to-event"),
         value=_explained,
         order=21,
         section="performance",

@@ -13,7 +13,7 @@ from heldout.arrays import Floats
 from heldout.formula.syntax import names_in
 from heldout.formula.terms import SCALINGS, Term
 from heldout.model.fitted import Model, typical
-from heldout.solvers.families import Family
+from heldout.outcomes import Outcome
 from heldout.solvers.uncertainty import Uncertainty
 from heldout.table import Column, Table
 from heldout.tables import Tables
@@ -30,10 +30,10 @@ class Effects:
         model: Model,
         terms: list[Term],
         table: Table,
-        family: Family,
+        outcome: Outcome,
         uncertainty: Uncertainty | None,
     ) -> None:
-        self.model, self.table, self.family, self.uncertainty = model, table, family, uncertainty
+        self.model, self.table, self.outcome, self.uncertainty = model, table, outcome, uncertainty
         pairs = (
             pair for term in terms if len(term) > 1 for pair in permutations(names_in(*term), 2)
         )
@@ -64,6 +64,13 @@ class Effects:
         if self.uncertainty:
             _, lower, upper = self.uncertainty.interval(estimate, contrasts)
         return {"estimate": estimate, "lower": lower, "upper": upper}
+
+    def _predictions(self, rows: Floats) -> dict[str, Floats]:
+        """A hazard model gives the ratio to the typical patient's hazard."""
+        if self.outcome.family.has_intercept:
+            return {k: self.outcome.link.mean(v) for k, v in self._estimates(rows).items()}
+        ratios = self._estimates(rows - self._rows(1, {}))
+        return {name: np.exp(values.clip(max=50)) for name, values in ratios.items()}
 
     def _points(self, name: str) -> Iterator[tuple[str, float]]:
         """Each level of a predictor, or its quartiles, or its values if it has up to three."""
@@ -106,8 +113,7 @@ class Effects:
             low, high = np.quantile(self.table[name].values, [0.01, 0.99])
             grid = np.linspace(low, high, _POINTS)
             for label, value in list(self._points(other))[:_MOST_LINES] if other else [("", 0.0)]:
-                columns = self._estimates(self._rows(_POINTS, {name: grid, other: value}))
-                columns = {k: self.family.mean(v) for k, v in columns.items()}
+                columns = self._predictions(self._rows(_POINTS, {name: grid, other: value}))
                 tables.add(
                     "effect_curves", {"value": grid} | columns, predictor=name, by=other, at=label
                 )

@@ -12,20 +12,25 @@ from heldout.config.models import FORMAT_VERSION, Json, reading_model_file
 from heldout.config.spec import Reading
 from heldout.formula.design import Design
 from heldout.formula.syntax import Node, names_in, number, parse_rule, show
-from heldout.model.fitted import Model
+from heldout.model.fitted import Forecast, Model
 from heldout.model.impute import Equation
 from heldout.outcomes import Outcome, stored_outcome
+from heldout.outcomes.baseline import Baseline
 
 
 def model_to_dict(model: Model) -> Json:
     design = model.design
     columns = zip(design.names, design.values, model.coefficients[1:].tolist(), strict=True)
+    over_time = {} if model.baseline is None else {"baseline": asdict(model.baseline)}
+    competing = {} if model.competing is None else {"competing": model.competing.tolist()}
     return {
         "intercept": float(model.coefficients[0]),
         "terms": [{"term": n, "value": show(v), "coefficient": c} for n, v, c in columns],
         "levels": model.levels,
         "learnt": design.learnt,
         "imputation": {name: asdict(equation) for name, equation in model.imputation.items()},
+        **over_time,
+        **competing,
     }
 
 
@@ -35,9 +40,12 @@ def model_from_dict(stored: Json) -> Model:
     design = Design(names, [parse_rule(t["value"]) for t in terms], names, stored["learnt"])
     coefficients = np.array([stored["intercept"], *(t["coefficient"] for t in terms)], float)
     imputation = {name: Equation(**equation) for name, equation in stored["imputation"].items()}
-    if not np.isfinite(coefficients).all():
+    baseline = Baseline(**stored["baseline"]) if "baseline" in stored else None
+    competing = np.array(stored["competing"], float) if "competing" in stored else None
+    model = Model(design, coefficients, imputation, dict(stored["levels"]), baseline, competing)
+    if not np.isfinite(model.equations).all():
         raise ValueError("a coefficient is not a number")
-    return Model(design, coefficients, imputation, dict(stored["levels"]))
+    return model
 
 
 def _from_version_1(stored: Json) -> Json:
@@ -116,6 +124,14 @@ class ModelFile:
                 for key in ("ranges", "source_ranges")
             )
             model = model_from_dict(stored)
+            if outcome.times:
+                if model.baseline is None or (model.competing is None) != (
+                    model.baseline.steps is None
+                ):
+                    raise ValueError("its baseline is missing")
+                trial = Forecast(np.zeros(1), np.zeros(1), model.baseline)
+                if not np.isfinite([trial.at(horizon) for horizon in outcome.horizons]).all():
+                    raise ValueError("its baseline is not a number")
             return cls(
                 stored["name"], outcome, reading, model, stored["uncertainty"], ranges, sources
             )

@@ -1,14 +1,18 @@
 """Intervals and tests for a model fitted without shrinkage. Wald's, unless overridden."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from heldout.arrays import Flags, Floats, Ints
+from heldout.solvers.newton import Failure, newton
 from heldout.solvers.standardise import Standardised
 from heldout.solvers.uncertainty import Uncertainty
+from heldout.solvers.unpenalised import solve
+from heldout.tables import Tables
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,42 @@ class Inference:
     def test(self, dropped: Flags) -> Test:
         """Of these coefficients all being 0."""
         return Test("wald", self.uncertainty.chi2(self.estimates, dropped))
+
+    def assumptions(self, terms: dict[str, Flags]) -> Tables:
+        """Any checks of what the model assumes of each term, whose columns are given."""
+        return Tables()
+
+
+class LikelihoodInference(Inference):
+    """With likelihood-ratio tests, where rows are independent."""
+
+    def _deviance(self, beta: Floats) -> float:
+        return float(self.data.likelihood.deviance(beta @ self.data.z))
+
+    @cached_property
+    def _curvature(self) -> Floats:
+        return self.data.likelihood.at(self.beta @ self.data.z).information(self.data.z)
+
+    @cached_property
+    def _inverse(self) -> Floats:
+        return np.linalg.inv(self._curvature)
+
+    def test(self, dropped: Flags) -> Test:
+        if self.uncertainty.method != "model":
+            return super().test(dropped)
+        data, inverse = self.data, self._inverse
+        # Start where the quadratic approximation has its minimum without the term.
+        shift = inverse[:, dropped] @ np.linalg.solve(
+            inverse[dropped][:, dropped], self.beta[dropped]
+        )
+        start = np.where(dropped, 0, self.beta - shift)
+        reduced = newton(
+            data.z, data.y, data.weights, data.family, start, ~dropped, self._curvature, 1e-6
+        )
+        if isinstance(reduced, Failure):
+            reduced = np.zeros(len(start))
+            reduced[~dropped] = solve(data.only(~dropped)).beta
+        return Test("likelihood_ratio", max(self._deviance(reduced) - self._deviance(self.beta), 0))
 
 
 def clusters(data: Standardised, patient: Ints) -> tuple[Any, int]:

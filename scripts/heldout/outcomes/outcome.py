@@ -7,19 +7,25 @@ module that does the work when it is called.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
-from heldout.arrays import Flags, Floats, Ints
+from heldout.arrays import Flags, Floats, Ints, Responses
 from heldout.config.models import Json
+from heldout.config.spec import Timing
 from heldout.formula.syntax import Node
+from heldout.measures import MEASURES
+from heldout.outcomes.baseline import BaselineEstimator
 from heldout.scoring.ranked import Ranked, rank
-from heldout.solvers.families import Family
+from heldout.scoring.scored import Scored
+from heldout.solvers.families import RowFamily
+from heldout.solvers.likelihood import Family
 from heldout.solvers.standardise import Standardised
-from heldout.table import Column
+from heldout.table import Column, Table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,14 +51,14 @@ class Roles:
     # Whether predictions are right on average.
     level: str
     # The R² of Riley's criteria, as a share of its largest possible value.
-    explained: str
-    # The lead as a mean over folds, where pooling them can bias it.
-    within_folds: str | None = None
+    explained: str = ""
+    # Others that readers look for on the first screen.
+    also: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Words:
-    # As in "logistic regression", and as model files have it.
+    # As model files have it.
     family: str
     # What is predicted, and the rule that gives it from the linear predictor.
     prediction: str
@@ -72,15 +78,23 @@ class Words:
     statistics: dict[str, str]
     # The heading of each column of the table `levels` that it shows.
     by_level: dict[str, str]
+    # Of any intervals that stay as other tools give them.
+    published: str = ""
 
 
 @dataclass(frozen=True)
 class Outcome(ABC):
     name: str
     label: str
+    # The times by which a risk is predicted, the first leading; and the one now in view, if any.
+    horizons: tuple[float | None, ...] = field(default=(None,), kw_only=True)
+    horizon: float | None = field(default=None, kw_only=True)
 
     kind: ClassVar[str]
+    # The likelihood that models are fitted by, and the scale that predictions are scored on.
     family: ClassVar[Family]
+    link: ClassVar[RowFamily]
+    scored: ClassVar[type[Scored]] = Scored
     roles: ClassVar[Roles]
     words: ClassVar[Words]
     has_firth: ClassVar[bool] = False
@@ -89,15 +103,28 @@ class Outcome(ABC):
 
     @classmethod
     @abstractmethod
-    def claims(cls, column: Column, event: str | None) -> bool: ...
+    def claims(cls, column: Column, event: str | None, timing: Timing | None) -> bool: ...
 
     @classmethod
     @abstractmethod
-    def define(cls, name: str, column: Column, event: str | None) -> Self: ...
+    def define(
+        cls, name: str, columns: Table, event: str | None, timing: Timing | None
+    ) -> Self: ...
 
     @abstractmethod
-    def response(self, column: Column) -> Floats:
-        """The outcome as the solvers take it."""
+    def response(self, columns: Table, place: Callable[[int], str]) -> Responses:
+        """Of each row. `place` says where a row is in the file."""
+
+    def columns(self, y: Responses) -> dict[str, Floats]:
+        """The response as numbers, under the names of the columns that it was read from."""
+        return {self.name: y}
+
+    def fault(self, y: Responses) -> str:
+        """Why no model can be judged on these rows, if none can."""
+        return "" if len(y) and np.ptp(y) else f"the outcome '{self.name}' has only one value"
+
+    def check_units(self, ours: Table, theirs: Table) -> None:  # noqa: B027
+        """Refuse a cohort whose response seems to be on another scale."""
 
     @classmethod
     @abstractmethod
@@ -117,25 +144,57 @@ class Outcome(ABC):
     # Counting and stratifying
 
     @abstractmethod
-    def events(self, y: Floats) -> Flags | None:
+    def events(self, y: Responses) -> Flags | None:
         """The rows with an event, or None if there is no such thing."""
 
-    def strata(self, y: Floats) -> Flags:
+    def strata(self, y: Responses) -> Ints:
         events = self.events(y)
-        return np.zeros(len(y), bool) if events is None else events
+        return np.zeros(len(y), int) if events is None else events.astype(int)
+
+    def mean(self, y: Responses) -> float:
+        return float(y.mean())
 
     @abstractmethod
-    def scarcest(self, y: Floats, unit: Ints) -> tuple[int, str]:
+    def scarcest(self, y: Responses, unit: Ints) -> tuple[int, str]:
         """How many units have what there is least of, and what that is, as "events" or ""."""
 
     @abstractmethod
-    def information(self, y: Floats, unit: Ints) -> float:
+    def information(self, y: Responses, unit: Ints) -> float:
         """The number of events that the sample is worth."""
 
-    # Predicting
+    # Fitting and predicting
 
-    def rank(self, lp: Floats, y: Floats) -> Ranked:
-        return rank(lp, y, self.family)
+    def at(self, horizon: float | None) -> Self:
+        return replace(self, horizon=horizon)
+
+    @property
+    def times(self) -> list[float]:
+        """The horizons, and the other times at which curves are drawn, in increasing order."""
+        return []
+
+    @property
+    def causes(self) -> dict[str, Self]:
+        """If it is modelled by hazards, the outcome as the model of each cause sees it."""
+        return {}
+
+    def for_solver(self, y: Responses) -> Floats:
+        return y
+
+    def baseline_estimator(self, y: Responses) -> BaselineEstimator:
+        """For an outcome that has `causes`."""
+        raise NotImplementedError
+
+    def ranker(self, y: Responses) -> Callable[[Floats], Ranked]:
+        """Ranks predictions for these rows, which are on the scale of `link`."""
+        return partial(rank, y=y, family=self.link)
+
+    def score(
+        self, lp: Floats, y: Responses, patient: Ints | None = None, fold: Ints | None = None
+    ) -> Scored:
+        """At unit weights."""
+        ranked = self.ranker(y)(lp)
+        patient, fold = (None if own is None else own[ranked.order] for own in (patient, fold))
+        return self.scored(ranked, np.ones(ranked.n), patient, fold)
 
     @abstractmethod
     def as_linear_predictor(self, column: str) -> tuple[str, Node]:
@@ -161,11 +220,21 @@ class Outcome(ABC):
     ) -> tuple[Floats, Floats, Floats]:
         """A smooth calibration curve, with its lower and upper limits."""
 
-    @abstractmethod
-    def plot_tables(self, ranked: Ranked, lp: Floats, y: Floats) -> Tables:
-        """What else its figures draw. `ranked` stacks the repeats, which are the rows of `lp`."""
+    def curve(self, stacked: Scored, wider: float) -> pd.DataFrame:
+        """The calibration curve, with a band whose variance is times `wider`."""
+        from heldout.outcomes.curve import lowess_curve
 
-    def decision_grid(self, y: Floats, thresholds: Sequence[float]) -> Floats:
+        return lowess_curve(self, stacked, wider)
+
+    @abstractmethod
+    def plot_tables(self, stacked: Scored, lp: Floats, y: Responses) -> Tables:
+        """What else its figures draw. `stacked` has all repeats, which are the rows of `lp`."""
+
+    def over_time(self, lp: dict[float, Floats], y: Responses, patient: Ints | None) -> Tables:
+        """For an outcome that has `times`, from the predictions at those that a model knows."""
+        raise NotImplementedError
+
+    def decision_grid(self, y: Responses, thresholds: Sequence[float]) -> Floats:
         """The thresholds of the decision curve: none, if nobody acts on a threshold."""
         return np.empty(0)
 
@@ -181,12 +250,12 @@ class Outcome(ABC):
 
     @abstractmethod
     def inference(
-        self, data: Standardised, estimates: Floats, patient: Ints | None, firth: bool
+        self, y: Responses, data: Standardised, estimates: Floats, patient: Ints | None, firth: bool
     ) -> Inference: ...
 
     @abstractmethod
     def fit_statistics(
-        self, y: Floats, deviance: float, null: float, size: int | None
+        self, y: Responses, deviance: float, null: float, size: int | None
     ) -> dict[str, float]:
         """`size` is the number of coefficients, unless they were shrunk or chosen."""
 
@@ -207,7 +276,7 @@ class Outcome(ABC):
 
     # Describing and sizing a sample
 
-    def groups(self, y: Floats) -> dict[str, Flags]:
+    def groups(self, y: Responses) -> dict[str, Flags]:
         """The columns of Table 1, besides all rows."""
         return {}
 
@@ -215,17 +284,42 @@ class Outcome(ABC):
         return "All"
 
     @abstractmethod
-    def by_level(self, y: pd.Series, level: pd.Series, independent: bool) -> pd.DataFrame:
+    def by_level(self, y: Responses, level: pd.Series, patient: Ints | None) -> pd.DataFrame:
         """The outcome at each level of a predictor, in the levels' order."""
 
-    def most_r2(self, y: Floats) -> float:
+    def describe(self, y: Responses, patient: Ints | None) -> Tables | None:
+        """Any tables of its own about a cohort."""
+        return None
+
+    def explained(self, lp: Floats, y: Responses) -> float:
+        """The R² of held-out linear predictors, as a share of `most_r2`."""
+        return MEASURES[self.roles.explained].value(self.score(lp, y))
+
+    def most_r2(self, y: Responses) -> float:
         return 1.0
 
     @abstractmethod
-    def sample_size(self, y: Floats, r2: float, parameters: int) -> dict[str, int]:
+    def sample_size(self, y: Responses, r2: float, parameters: int) -> dict[str, int]:
         """The number of patients that each of Riley's criteria asks for."""
 
     # Wording
+
+    @property
+    def regression(self) -> str:
+        return f"{self.words.family} regression"
+
+    @property
+    def when(self) -> str:
+        """As in " by 5 years", for the horizon in view."""
+        return ""
+
+    @property
+    def curve_name(self) -> str:
+        return "lowess curve"
+
+    def definition(self) -> list[str]:
+        """Further sentences of the methods text on what was predicted."""
+        return []
 
     @property
     @abstractmethod

@@ -56,7 +56,8 @@ class Plan:
         memory = self.results / "work" / "digests"
         self.sha256 = {file: remembered_sha256(Path(file), memory) for file in files}
         named = {name for demand in cleaning.demands for name in demand.inputs([])}
-        self.sizes = workload.guessed_sizes(workload.estimated_cells(Path(files[0])), len(named))
+        sizes = workload.guessed_sizes(workload.estimated_cells(Path(files[0])), len(named))
+        self.sizes = replace(sizes, effort=workload.effort(cleaning.timing))
 
         clean = jobs.Clean(cleaning, self.sha256)
         self.work = self.results / "work" / f"data-{digest([clean, software_digest(in_conda)])}"

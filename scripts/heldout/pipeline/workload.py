@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from heldout.config import jobs
+from heldout.config.spec import Timing
 from heldout.formula.syntax import Node, names_in
 from heldout.formula.terms import BASES, basis_size, terms_of
 
@@ -47,6 +48,8 @@ class Sizes:
     values: dict[str, int]
     factors: list[str]
     dot: list[str]
+    # How many times as long as a logistic model a fit and its scores take.
+    effort: float = 1.0
 
     def save(self, folder: Path) -> None:
         (folder / "sizes.json").write_text(json.dumps(asdict(self)))
@@ -67,6 +70,12 @@ class Sizes:
         return sum(math.prod(map(columns, term)) for term in terms_of(formula, self.dot))
 
 
+def effort(timing: Timing | None) -> float:
+    if timing is None:
+        return 1.0
+    return (1 + len(timing.horizons)) * (3.0 if timing.competing else 1.5)
+
+
 def guessed_sizes(cells: float, named: int) -> Sizes:
     """For planning, which must not wait for `clean`. A fit's cost goes mostly by the cells, so it
     matters little how they are taken to fall into rows and columns.
@@ -77,6 +86,10 @@ def guessed_sizes(cells: float, named: int) -> Sizes:
 
 def seconds(settings: object, sizes: Sizes) -> float:
     """Of one job, on one core of a current machine."""
+    return sizes.effort * _seconds(settings, sizes)
+
+
+def _seconds(settings: object, sizes: Sizes) -> float:
     match settings:
         case jobs.Fit(model=model):
             return settings.fits * model.seconds(sizes.rows, sizes.width) / settings.share.parts

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from heldout import words
-from heldout.config.spec import Key
+from heldout.config.spec import MAIN, Key
 from heldout.measures import MEASURES
 from heldout.report import verdicts
 from heldout.report.blocks import Grid
@@ -23,10 +23,23 @@ def answer(results: Results) -> list[tuple[str, str]]:
         ("In new patients", _how_well(results, key)),
         ("Calibration", verdicts.sentence(results, key)),
     ]
-    return lines + [
+    lines += [
         (f"In {results.test_name(test)}", _harder(results, test))
         for test in results.harder_tests(model)
     ]
+    return lines + [
+        (other.outcome.when.strip().capitalize(), _at_other_horizon(other, key))
+        for other in results.at_other_horizons
+    ]
+
+
+def _at_other_horizon(results: Results, key: Key) -> str:
+    lead = results.outcome.roles.lead
+    text = [f"{named(results.headline(key, lead))}.", verdicts.sentence(results, key)]
+    if tests := results.harder_tests(key.model):
+        each = [f"{results.headline(own, lead).text} in {results.test_name(own)}" for own in tests]
+        text.append(f"The {MEASURES[lead].label} is {words.series(each)}.")
+    return " ".join(text)
 
 
 def _harder(results: Results, key: Key) -> str:
@@ -62,7 +75,7 @@ def named(row: Performance) -> str:
 
 
 def kind_of(results: Results, model: str) -> str:
-    regression = f"{results.outcome.words.family} regression"
+    regression = results.outcome.regression
     return results.specs[model].kind(regression, results.explained[model]["parameters"])
 
 
@@ -79,18 +92,22 @@ def _which(results: Results, model: str) -> str:
     return text
 
 
-def sample_words(size: Performance) -> str:
+def sample_words(results: Results, cohort: str = MAIN) -> str:
+    size = results.size(cohort)
     text = f"{words.count(size.n)} patients"
     if known(size.patients):
         text = f"{words.count(size.n)} rows from {words.count(size.patients)} patients"
     if known(size.events):
-        text += f", with {words.count(size.events)} events ({words.percent(size.events / size.n)})"
+        share = words.percent(size.events / size.n)
+        for row in results.table("follow_up", cohort=cohort).itertuples():
+            share = f"a risk of {words.percent(row.risk)}"
+        text += f", with {words.count(size.events)} events{results.outcome.when} ({share})"
     return text
 
 
 def _whom(results: Results) -> str:
     file = Path(results.analysis.cleaning.source.path).name
-    return f"{sample_words(results.size())}, in {file}. The figures hold for patients like them."
+    return f"{sample_words(results)}, in {file}. The figures hold for patients like them."
 
 
 def _how_well(results: Results, key: Key) -> str:
@@ -98,6 +115,7 @@ def _how_well(results: Results, key: Key) -> str:
     lead, second = (results.headline(key, metric) for metric in (roles.lead, roles.second))
     how = ", as given" if key.design == "external" else ", by cross-validation"
     text = results.outcome.how_well(lead.text, lead.estimate, second.text, how)
+    text += "".join(f" {named(results.headline(key, metric))}." for metric in roles.also)
     if known(naive := results.value(Key(key.model, "apparent"), roles.skill)):
         gap = results.optimism(key.model)
         verdict = f"optimistic by {words.number(gap, 3, 3)}" if gap >= 0.0005 else "no higher"
@@ -139,7 +157,7 @@ def overview(results: Results) -> Grid:
 
 def closing_lines(results: Results, report: Path) -> str:
     """What the terminal shows at the end of a run."""
-    lines = [f"{results.target}: {sample_words(results.size())}"]
+    lines = [f"{results.target}: {sample_words(results)}"]
     for model in dict.fromkeys([results.best, *results.specs]):
         chosen = model == results.best and len(results.candidates) > 1
         for key in [results.honest(model), *results.harder_tests(model)]:

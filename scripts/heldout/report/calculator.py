@@ -38,6 +38,8 @@ def _tree(node: Node, columns: Columns) -> Any:
     """An expression as nested lists. A value is a number, a level's position or a day."""
     if node.op == "number":
         return node.value
+    if node.op == "text":  # a date in a sum
+        return day_numbers([node.value])[0][0]
     if node.op == "name":
         codes = columns[node.value].codes
         return ["code", node.value, codes] if codes else ["name", node.value]
@@ -60,6 +62,12 @@ class _Compiler:
         self.reading = stored.own_reading
         self.rules = {name: parse_rule(rule) for name, rule in self.reading.derive.items()}
         self.dated = compared_with_dates(*self.rules.values(), *self.model.design.values)
+        # A column of dates is stored as categorical with no labels.
+        self.dated |= {
+            name
+            for name, rule in self.reading.columns.items()
+            if rule.type == "categorical" and not rule.labels and name not in self.model.levels
+        }
         sources = Variables(_file({}), self.reading).sources
         self.behind = {name: sorted(sources([name], leaves=True)) for name in self.model.inputs}
         self.boxes = list(dict.fromkeys(box for own in self.behind.values() for box in own))
@@ -150,6 +158,28 @@ class _Compiler:
         ]
 
 
+def _horizons(stored: ModelFile) -> list[Json]:
+    """For each: the baseline's cumulative hazard or, with competing events, its steps."""
+    if (baseline := stored.model.baseline) is None:
+        return []
+    found = []
+    for horizon in filter(None, stored.outcome.horizons):
+        place = baseline.times.index(horizon)
+        steps = (
+            baseline.steps[: baseline.reached[place]]
+            if baseline.steps and baseline.reached
+            else None
+        )
+        found.append(
+            {
+                "when": stored.outcome.at(horizon).when,
+                "hazard": baseline.hazards[place],
+                "steps": steps,
+            }
+        )
+    return found
+
+
 def calculator(stored: ModelFile, yes_no: list[str], labels: dict[str, str], title: str) -> Json:
     own, outcome, model = _Compiler(stored, yes_no, labels), stored.outcome, stored.model
     return {
@@ -161,6 +191,8 @@ def calculator(stored: ModelFile, yes_no: list[str], labels: dict[str, str], tit
         "imputation": [own.imputation(name, rule) for name, rule in model.imputation.items()],
         "terms": [_tree(value, own.variables) for value in model.design.values],
         "coefficients": model.coefficients.tolist(),
+        "competing": None if model.competing is None else model.competing.tolist(),
+        "horizons": _horizons(stored),
         "interval": own.interval(),
         "rule": _tree(parse_rule(outcome.words.rule), {"lp": Column(np.zeros(1))}),
         "percent": outcome.shown(1).endswith("%"),

@@ -15,6 +15,7 @@ from heldout.report.results import Results, file_name
 from heldout.sample import Sample
 from heldout.tables import key_columns, write_csv
 from heldout.validate.gather import with_updates
+from heldout.validate.predictions import Predictions
 
 
 def write_tables(folder: Path, results: Results) -> None:
@@ -64,24 +65,29 @@ def write_folds(path: Path, predicted: list[Predicted], sample: Sample) -> None:
     table.to_parquet(path, index=False)
 
 
+def _rows(found: Predictions) -> pa.Table:
+    outcome, repeats, lp = found.sample.outcome, len(found.lp), found.lp.ravel()
+    columns: dict[str, np.ndarray] = {"row": np.tile(found.sample.row[found.rows], repeats)}
+    if found.fold is not None:
+        columns["repeat"] = np.repeat(np.arange(1, repeats + 1), len(found.rows))
+        columns["fold"] = found.fold.ravel()
+    for name, values in zip(("observed", "time"), outcome.columns(found.y).values(), strict=False):
+        columns[name] = np.tile(values, repeats)
+    if outcome.horizon:
+        columns["horizon"] = np.full(len(lp), outcome.horizon)
+    return pa.table(columns | {"prediction": outcome.link.mean(lp), "linear_predictor": lp})
+
+
 def write_predictions(
     folder: Path, predicted: list[Predicted], samples: Mapping[str, Sample]
 ) -> None:
     """One file a model and design. `row` counts the data rows of the input file from 1."""
-    for found in (gathered.predictions for gathered in with_updates(predicted, samples)):
-        key, repeats, lp = found.key, len(found.lp), found.lp.ravel()
-        if not key.held_out:
+    for gathered in with_updates(predicted, samples):
+        if not (key := gathered.key).held_out:
             continue
-        columns: dict[str, np.ndarray] = {"row": np.tile(found.sample.row[found.rows], repeats)}
-        if found.fold is not None:
-            columns["repeat"] = np.repeat(np.arange(1, repeats + 1), len(found.rows))
-            columns["fold"] = found.fold.ravel()
-        columns["observed"] = np.tile(found.y, repeats)
-        columns["prediction"] = found.sample.outcome.family.mean(lp)
-        columns["linear_predictor"] = lp
         draws = {"seed": key.seed, "folds": key.folds}
         name = file_name(
             key.design, key.cohort, *(f"{k}{v}" for k, v in draws.items() if isinstance(v, int))
         )
         (own := folder / short_name(key.model)).mkdir(parents=True, exist_ok=True)
-        csv.write_csv(pa.table(columns), own / f"{name}.csv")
+        csv.write_csv(pa.concat_tables(map(_rows, gathered.by_horizon())), own / f"{name}.csv")

@@ -9,7 +9,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from heldout.report.answer import all_clear, answer, overview
-from heldout.report.blocks import Block, Figure, Figures, Section, is_empty
+from heldout.report.blocks import Block, Figure, Figures, Section, Text, is_empty
 from heldout.report.render import render
 from heldout.report.results import Results
 from heldout.report.sections import (
@@ -39,11 +39,28 @@ def sections_of(results: Results) -> list[Section]:
             panels.append(panel if count == 1 else replace(panel, name=f"{panel.name}~{count}"))
         return replace(block, panels=panels)
 
-    for module in (data, models, performance, calibration, usefulness, stability, equation):
-        section = module.section(results)
+    by_horizon = [module.section(results) for module in (performance, calibration, usefulness)]
+    for section in (
+        *(data.section(results), models.section(results), *by_horizon),
+        *(_at_horizon(other) for other in results.at_other_horizons),
+        *(stability.section(results), equation.section(results)),
+    ):
         if blocks := [with_own_files(block) for block in section.blocks if not is_empty(block)]:
             sections.append(Section(section.id, section.title, blocks))
     return [*sections, methods.section(results, sections)]
+
+
+def _at_horizon(results: Results) -> Section:
+    """The tables and figures of three sections, whose text need not be read twice."""
+    blocks: list[Block] = [Text("Read these as for the first horizon.")]
+    for module in (performance, calibration, usefulness):
+        for block in module.section(results).blocks:
+            if isinstance(block, Figures):
+                panels = [replace(p, name=f"{p.name}_at{results.horizon:g}") for p in block.panels]
+                blocks.append(replace(block, panels=panels))
+            elif not isinstance(block, Text):
+                blocks.append(block)
+    return Section(f"horizon-{results.horizon:g}", f"The risk{results.outcome.when}", blocks)
 
 
 def panels_of(sections: list[Section]) -> list[Figure]:

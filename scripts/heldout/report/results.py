@@ -52,6 +52,9 @@ class Results:
     updates: list[Update]
     # What `explain` found of each model: its parameters, and its uncertainty.
     explained: dict[str, Json]
+    # The horizon and the cause whose rows `table` gives, where there are such things.
+    horizon: float | None = None
+    cause: str = "event"
 
     @classmethod
     def load(cls, job: Report, data: Path, samples: dict[str, Sample]) -> Self:
@@ -69,7 +72,8 @@ class Results:
                 tables.add("updates", [row], model=found.key.model, cohort=found.key.cohort)
         explained = json.loads(Path(job.tables["explain"], "models.json").read_bytes())
         about = store.load(data / "about.pkl", About)
-        return cls(job.analysis, job.sha256, tables, samples, about, models, updates, explained)
+        found_here = tables, samples, about, models, updates, explained
+        return cls(job.analysis, job.sha256, *found_here, samples[MAIN].outcome.horizons[0])
 
     @property
     def sample(self) -> Sample:
@@ -81,7 +85,7 @@ class Results:
 
     @cached_property
     def outcome(self) -> Outcome:
-        outcome = self.sample.outcome
+        outcome = self.sample.outcome.at(self.horizon)
         return replace(outcome, label=self.analysis.labels.get(outcome.name, outcome.label))
 
     @cached_property
@@ -111,7 +115,12 @@ class Results:
         return [MAIN, *self.analysis.cleaning.external]
 
     def table(self, name: str, **wanted: Any) -> pd.DataFrame:
-        return where(self.tables[name], **wanted)
+        table, in_view = self.tables[name], {"horizon": self.horizon, "cause": self.cause}
+        return where(table, **{k: v for k, v in in_view.items() if k in table} | wanted)
+
+    @cached_property
+    def at_other_horizons(self) -> list[Self]:
+        return [replace(self, horizon=own) for own in self.outcome.horizons if own != self.horizon]
 
     def leading(self, name: str, key: Key | None = None, **wanted: Any) -> pd.DataFrame:
         """Rows for the first seed and the first number of folds alone."""
@@ -166,7 +175,7 @@ class Results:
 
     def own_figure(self, key: Key, metric: str) -> Performance:
         """Free of the bias of pooling, with an interval that covers; for this model on its own."""
-        return for_new_patients(metric, self.outcome.roles, key.design, self._performance[key])
+        return for_new_patients(metric, key.design, self._performance[key])
 
     def headline(self, key: Key, metric: str) -> Performance:
         """As `own_figure`, but the best model's allows for its choice."""
@@ -258,8 +267,11 @@ class Results:
     @property
     def target(self) -> str:
         """What is predicted, with its label."""
-        outcome = self.outcome
-        return f"{outcome.label} ({outcome.target})" if outcome.label else outcome.target
+        return described(self.outcome)
+
+
+def described(outcome: Outcome) -> str:
+    return f"{outcome.label} ({outcome.target})" if outcome.label else outcome.target
 
 
 def key_of(row: Any) -> Key:

@@ -1,6 +1,7 @@
 """Acting on a risk: net benefit (Vickers and Elkin 2006) and accuracy at a threshold."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -18,47 +19,56 @@ def threshold_grid(rate: float, thresholds: Sequence[float]) -> Floats:
     return np.union1d(steps, thresholds)
 
 
-def _first_treated(ranked: Ranked, thresholds: Floats) -> Ints:
-    # A risk given as exactly the threshold may come back from the logit scale a hair below it.
-    return np.searchsorted(ranked.prediction, thresholds * (1 - 1e-14))
+def gain_of_treating(events: Any, treated: Any, threshold: Any) -> Any:
+    """The true positives, less the false ones weighted by the odds of the threshold."""
+    return events - (treated - events) * threshold / (1 - threshold)
 
 
 def net_benefit(ranked: Ranked, weights: Floats, thresholds: Floats) -> Floats:
     """Of treating everyone whose risk is at or above each of the increasing thresholds."""
-    starts = np.append(0, _first_treated(ranked, thresholds))
+    starts = np.append(0, ranked.first_from(thresholds))
     empty = np.diff(starts, append=ranked.n) == 0
     totals = np.zeros((2, len(starts)))
     for total, values in zip(totals, (weights, weights * ranked.y), strict=True):
         total[~empty] = np.add.reduceat(values, starts[~empty])
     treated, events = np.cumsum(totals[:, ::-1], axis=1)[:, ::-1]
-    odds = thresholds / (1 - thresholds)
-    return (events[1:] - (treated[1:] - events[1:]) * odds) / treated[0]
+    return gain_of_treating(events[1:], treated[1:], thresholds) / treated[0]
 
 
-def treat_all(rate: float, thresholds: Floats) -> Floats:
-    return rate - (1 - rate) * thresholds / (1 - thresholds)
+def treat_all(rate: float, thresholds: Any) -> Any:
+    return gain_of_treating(rate, 1, thresholds)
 
 
 def at_threshold(
     ranked: Ranked, patient: Ints | None, threshold: float, wider: float = 1.0
 ) -> dict[str, float]:
     """Net benefit and the four rates, with intervals whose variances are times `wider`."""
-    treated = np.arange(ranked.n) >= _first_treated(ranked, np.array(threshold))
-    event = ranked.y == 1
-    gains = np.where(event, 1, -threshold / (1 - threshold)) * treated
+    first = int(ranked.first_from(np.array(threshold)))
+    treated = 1.0 * (np.arange(ranked.n) >= first)
+    event = np.append(ranked.observed(slice(first)), ranked.observed(slice(first, None)))
+    gains = gain_of_treating(event * treated, treated, threshold)
     estimate, margin = gains.mean(), Z * np.sqrt(wider * guarded_variance(of_mean(gains), patient))
     # With a handful treated, or none, a normal interval would be far too narrow.
     if treated.sum() < 10:
         margin = np.nan
     row = {"estimate": estimate, "lower": estimate - margin, "upper": estimate + margin}
-    row |= {"treat_all": treat_all(event.mean(), np.array(threshold)), "treated": treated.mean()}
-    correct = (treated == event).astype(float)
-    rates = {"sensitivity": event, "specificity": ~event, "ppv": treated, "npv": ~treated}
-    for name, among in rates.items():
-        found = np.nan, np.nan, np.nan
-        if among.any():
-            hits = correct[among]
-            effective = len(hits) / design_effect(hits, None if patient is None else patient[among])
-            found = hits.mean(), *wilson(hits.mean(), effective / wider)
+    everyone = treat_all(ranked.observed(slice(None)).mean(), threshold)
+    row |= {"treat_all": everyone, "treated": treated.mean()}
+    rates = {"sensitivity": (treated, event), "specificity": (1 - treated, 1 - event)}
+    rates |= {"ppv": (event, treated), "npv": (1 - event, 1 - treated)}
+    for name, (hits, among) in rates.items():
+        found = _rate(hits, among, patient, wider)
         row |= dict(zip((name, f"{name}_lower", f"{name}_upper"), map(float, found), strict=True))
     return row
+
+
+def _rate(hits: Floats, among: Floats, patient: Ints | None, wider: float) -> tuple[Any, ...]:
+    """With Wilson's limits. Pseudo-values vary more than 0 and 1 do, and so count for less."""
+    if not (size := among.sum()) > 1e-9:
+        return np.nan, np.nan, np.nan
+    rate, used = float(np.clip(hits @ among / size, 0, 1)), among != 0
+    residual = (among * (hits - rate))[used]
+    wider *= design_effect(residual, None if patient is None else patient[used])
+    if 1e-9 < rate < 1 - 1e-9:
+        wider *= residual @ residual / (size * rate * (1 - rate))
+    return rate, *wilson(rate, size / wider)

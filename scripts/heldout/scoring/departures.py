@@ -53,9 +53,10 @@ def departure(scored: Scored, degree: int) -> Departure:
     Each is judged once the lower degrees have been put right. The variance is the larger of the
     model's and the sandwich's, as each alone is too small somewhere.
     """
-    ranked, fits = scored.ranked, scored.recalibration
+    ranked, fits = scored.as_observed, scored.recalibration
     intercept, slope = (0, 1) if degree == 0 else fits.intercept_only if degree == 1 else fits.joint
-    mean, spread = ranked.family.mean_and_variance(intercept + slope * ranked.lp)
+    lp = intercept + slope * ranked.lp
+    mean, spread = ranked.family.mean_and_variance(lp)
     residual, spread = ranked.y - mean, np.ones(ranked.n) * spread
     if not (information := spread.sum()) > 0 or ranked.n <= degree + 2:
         return Departure(np.full(1, np.nan), np.nan)
@@ -72,6 +73,6 @@ def departure(scored: Scored, degree: int) -> Departure:
             is_new = length > _LEAST_NEW and different_values(scored) > power
             directions.append(bend if is_new else np.zeros(ranked.n))
     tested = np.array(directions[degree:])
-    by_model = ranked.family.dispersion(residual, degree) / information
+    by_model = ranked.family.dispersion(lp, residual, degree) / information
     sandwich = max(variance(own * residual / information, scored.patient) for own in tested)
     return Departure(tested @ residual / information, max(by_model, sandwich))

@@ -3,7 +3,6 @@
 import numpy as np
 
 from heldout.arrays import Floats, Ints
-from heldout.scoring.intervals import of_mean
 from heldout.scoring.ranked import Ranked, rank
 from heldout.solvers.families import LOGISTIC
 
@@ -17,48 +16,57 @@ def auc(ranked: Ranked, weights: Floats) -> float:
     return float((events @ below - events @ others / 2) / pairs) if pairs else np.nan
 
 
-def placements(ranked: Ranked) -> Floats:
+def placements(ranked: Ranked, weights: Floats) -> Floats:
     """For each row, the share of the other class that it is ordered correctly against."""
-    events, others = ranked.by_run(ranked.y), ranked.by_run(1 - ranked.y)
-    others_below = (np.cumsum(others) - others / 2) / others.sum()
-    events_above = 1 - (np.cumsum(events) - events / 2) / events.sum()
+    events, others = ranked.by_run(weights * ranked.y), ranked.by_run(weights * (1 - ranked.y))
+    others_below = (np.cumsum(others) - others / 2) / (others.sum() or np.nan)
+    events_above = 1 - (np.cumsum(events) - events / 2) / (events.sum() or np.nan)
     return np.where(ranked.y == 1, ranked.by_row(others_below), ranked.by_row(events_above))
 
 
-def delong_influence(ranked: Ranked) -> Floats:
-    """DeLong, DeLong and Clarke-Pearson (1988)."""
-    placed, influence = placements(ranked), np.empty(ranked.n)
+def delong_influence(ranked: Ranked, weights: Floats) -> Floats:
+    """DeLong, DeLong and Clarke-Pearson (1988). `weights` are those of censoring, or 1."""
+    placed, influence = placements(ranked, weights), np.full(ranked.n, np.nan)
     for rows in (ranked.y == 1, ranked.y == 0):
-        influence[rows] = of_mean(placed[rows])
+        if (size := weights[rows].sum()) > 1:
+            area = weights[rows] @ placed[rows] / size
+            influence[rows] = (placed[rows] - area) / np.sqrt(size * (size - 1))
     return influence
 
 
-def fold_mean_auc(lp: Floats, y: Floats, fold: Ints) -> tuple[float, Floats]:
+def rows_by_fold(fold: Ints) -> list[Ints]:
+    order = np.argsort(fold, kind="stable")
+    return list(np.split(order, np.flatnonzero(np.diff(fold[order])) + 1))
+
+
+def fold_mean_auc(lp: Floats, y: Floats, weights: Floats, fold: Ints) -> tuple[float, Floats]:
     """The mean of the folds' AUCs, and its influence values (LeDell et al. 2015).
 
     A fold with only one outcome has no AUC, and is left out of the mean.
     """
-    order = np.argsort(fold, kind="stable")
-    folds = np.split(order, np.flatnonzero(np.diff(fold[order])) + 1)
-    folds = [rows for rows in folds if np.ptp(y[rows]) > 0]
+    folds = [
+        rows
+        for rows in rows_by_fold(fold)
+        if weights[rows] @ y[rows] > 0 and weights[rows] @ (1 - y[rows]) > 0
+    ]
     if not folds:
         return np.nan, np.full(len(y), np.nan)
     used = np.concatenate(folds)
-    rate, influence, areas = y[used].mean(), np.zeros(len(y)), []
+    rate, influence, areas = np.average(y[used], weights=weights[used]), np.zeros(len(y)), []
     for rows in folds:
         ranked = rank(lp[rows], y[rows], LOGISTIC)
-        placed = ranked.unranked(placements(ranked))
-        areas.append(placed[y[rows] == 1].mean())
+        placed = ranked.unranked(placements(ranked, weights[rows][ranked.order]))
+        areas.append(np.average(placed, weights=weights[rows] * y[rows]))
         curve = (placed - areas[-1]) / np.where(y[rows] == 1, rate, 1 - rate)
         influence[rows] = curve / np.sqrt(len(folds) * len(rows) * len(used))
     return float(np.mean(areas)), influence
 
 
-def roc_curve(ranked: Ranked, most: int = 200) -> tuple[Floats, Floats]:
+def roc_curve(ranked: Ranked, weights: Floats, most: int = 200) -> tuple[Floats, Floats]:
     """The false positive rate and the sensitivity at the curve's corners, thinned evenly."""
     sensitivity, false_positive = (
-        np.append(0, np.cumsum(ranked.by_run(rows)[::-1]) / rows.sum())
-        for rows in (ranked.y, 1 - ranked.y)
+        np.append(0, np.cumsum(ranked.by_run(rows)[::-1]) / (rows.sum() or np.inf))
+        for rows in (weights * ranked.y, weights * (1 - ranked.y))
     )
     along = (sensitivity + false_positive) / 2
     kept = np.unique(np.searchsorted(along, np.linspace(0, along[-1], most)))

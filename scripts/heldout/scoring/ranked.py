@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from heldout.arrays import Floats, Ints
-from heldout.solvers.families import Family
+from heldout.arrays import Floats, Ints, Responses
+from heldout.solvers.families import LOGISTIC, RowFamily
 
 _CONDENSE_FROM = 10_000
 _STEP = 0.02
@@ -16,7 +16,7 @@ _STEP = 0.02
 class Ranked:
     lp: Floats
     y: Floats
-    family: Family
+    family: RowFamily
     # Where each ranked row was in the input.
     order: Ints
     # The first row of each run of equal predictions, or None if there are no ties.
@@ -30,6 +30,14 @@ class Ranked:
     def prediction(self) -> Floats:
         return self.family.mean(self.lp)
 
+    def observed(self, rows: slice) -> Floats:
+        """Outcomes for these rows, with the mean that they show when taken on their own."""
+        return self.y[rows]
+
+    def first_from(self, thresholds: Floats) -> Ints:
+        """The first row at or above each. A risk given as exactly that may be a hair below."""
+        return np.searchsorted(self.prediction, thresholds * (1 - 1e-14))
+
     def condensed(self, weights: Floats) -> tuple[Floats, Floats, Floats]:
         """A few thousand rows (lp, y, weight) that have the logistic likelihood of all these.
 
@@ -37,7 +45,7 @@ class Ranked:
         of the events, and two those of the non-events. A calibration slope from them is within
         about 1e-8 of that from all rows.
         """
-        if self.family.is_linear or self.n < _CONDENSE_FROM:
+        if self.family != LOGISTIC or self.n < _CONDENSE_FROM:
             return self.lp, self.y, weights
         starts, offset = self._steps
         lps, counts, event_weights = [], [], weights * self.y
@@ -93,7 +101,7 @@ def _sorted(values: Floats) -> tuple[Ints, Floats]:
     return order, ordered
 
 
-def rank(lp: Floats, y: Floats, family: Family) -> Ranked:
+def rank(lp: Floats, y: Responses, family: RowFamily) -> Ranked:
     order, lp = _sorted(lp)
     # A matrix product can round two identical patients differently. They are still a tie.
     scale = abs(lp[len(lp) // 2]) + family.lp_unit

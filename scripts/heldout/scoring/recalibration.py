@@ -32,6 +32,10 @@ class Recalibration:
         shift = best_shift(self._lp, self._y, self._weights, self.ranked.family)
         return np.array([shift, np.nan if np.isnan(shift) else 1.0])
 
+    @property
+    def slope(self) -> float:
+        return float(self.joint[1])
+
     @cached_property
     def joint(self) -> Floats:
         data = self._z, self._y, self._weights, self.ranked.family
@@ -56,8 +60,9 @@ class Recalibration:
         if np.isnan(intercept) or ranked.n <= size:
             return np.full(ranked.n, np.nan), np.nan
         z = self._design(ranked.lp)[:size]
-        mean, spread = ranked.family.mean_and_variance(intercept + slope * ranked.lp)
+        lp = intercept + slope * ranked.lp
+        mean, spread = ranked.family.mean_and_variance(lp)
         residual = ranked.y - mean
         inverse = np.linalg.pinv(gram(z, np.ones(ranked.n) * spread), rcond=0, hermitian=True)
-        dispersion = ranked.family.dispersion(residual, size)
+        dispersion = ranked.family.dispersion(lp, residual, size)
         return inverse[-1] @ z * residual, float(inverse[-1, -1] * dispersion)

@@ -6,6 +6,9 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from heldout.arrays import Floats, Ints
+from heldout.scoring.decisions import net_benefit
+from heldout.scoring.intervals import of_mean
+from heldout.scoring.lowess import lowess
 from heldout.scoring.ranked import Ranked
 from heldout.scoring.recalibration import Recalibration
 
@@ -28,8 +31,33 @@ class Scored:
             self._pieces[work] = work(self)
         return self._pieces[work]
 
+    @cached_property
+    def known(self) -> Floats:
+        """The weights under which the rows with a known outcome stand for all."""
+        return self.weights
+
+    def completed(self, values: Floats) -> Floats:
+        """Values that need the outcome, made good for the rows where it is unknown."""
+        return values
+
+    @cached_property
+    def as_observed(self) -> Ranked:
+        """With the outcomes made good so."""
+        return self.ranked
+
     def average(self, values: Floats) -> float:
-        return float(self.weights @ values / self.n)
+        return float(self.known @ values / self.n)
+
+    def influence(self, values: Floats) -> Floats:
+        """Of each row on their average, at unit weights."""
+        return of_mean(self.completed(values))
+
+    def smoothed(self) -> Floats:
+        """The calibration curve at each row, at unit weights."""
+        return lowess(self.ranked)
+
+    def net_benefit(self, thresholds: Floats) -> Floats:
+        return net_benefit(self.ranked, self.known, thresholds)
 
     @cached_property
     def n(self) -> float:

@@ -4,9 +4,13 @@ The batch starts from the solution for all rows and shares its curvature, so a s
 products. A member that this does not settle is handed back, to be fitted on its own.
 """
 
+from functools import partial
+
 import numpy as np
 
 from heldout.arrays import Flags, Floats, Ints
+from heldout.solvers.families import RowFamily
+from heldout.solvers.likelihood import Likelihood
 from heldout.solvers.standardise import Standardised, clearly_independent, gram
 
 # The root mean square change in the linear predictor at which to stop: on the logit scale, or in
@@ -23,22 +27,26 @@ class SharedCurvature:
     def __init__(self, data: Standardised, beta: Floats) -> None:
         self.data, self.beta = data, beta
         n, lp = len(data.y), beta @ data.z
-        mean, variance = data.family.mean_and_variance(lp)
+        local = data.likelihood.at(lp)
         self.whitener = np.linalg.inv(np.linalg.cholesky(gram(data.z, np.full(n, 1 / n))))
         z = self.whitener @ data.z
-        self.inverse = np.linalg.inv(gram(z, np.ones(n) * variance / n))
+        self.inverse = np.linalg.inv(local.information(z) / n)
         # About twenty rows for each direction of the design, however few rows carry it.
         reach = np.cumsum(np.einsum("ji,ji->i", z, z)) / n
         self.witnesses = np.unique(np.searchsorted(reach, np.arange(0.025, len(z), 0.05)))
         self.witness_design = data.z[:, self.witnesses]
-        self.unit = (float(np.std(data.y - mean)) or 1.0) if data.family.is_linear else 1.0
+        self.unit = (float(np.std(local.residual)) or 1.0) if data.family.is_linear else 1.0
         self.z, self.lp, self.y, self.residual = (
-            values.astype(np.float32) for values in (z, lp, data.y, (data.y - mean) / self.unit)
+            values.astype(np.float32) for values in (z, lp, data.y, local.residual / self.unit)
         )
 
     def refit(self, weights: Floats) -> tuple[Floats, Flags]:
         """Coefficients on the original scale, and which of them have converged."""
-        count, single = len(weights), weights.astype(np.float32)
+        count, family = len(weights), self.data.family
+        if isinstance(family, RowFamily):
+            scores = partial(self._scores_by_row, family, weights.astype(np.float32))
+        else:
+            scores = partial(self._scores, [family.on(self.data.y, own) for own in weights])
         shift = np.zeros((count, len(self.beta)))
         totals, last = weights.sum(axis=1), np.full(count, np.inf)
         converged = np.zeros(count, bool)
@@ -47,7 +55,7 @@ class SharedCurvature:
         for _ in range(40):
             if not len(live):
                 break
-            step = self._scores(shift[live], single, live) @ self.inverse / totals[live, None]
+            step = scores(shift[live], live) @ self.inverse / totals[live, None]
             size = np.linalg.norm(step, axis=1)
             slow = (size > 0.7 * last[live]) | ~(size < 5)
             shift[live[~slow]] += step[~slow]
@@ -59,7 +67,16 @@ class SharedCurvature:
         """Full rank among the witnesses implies it for the whole resample."""
         return clearly_independent(gram(self.witness_design, weights[self.witnesses]))
 
-    def _scores(self, shift: Floats, weights: Floats, live: Ints) -> Floats:
+    def _scores(self, likelihoods: list[Likelihood], shift: Floats, live: Ints) -> Floats:
+        rows = shift.astype(np.float32) @ self.z
+        for own, member in zip(rows, live, strict=True):
+            own[:] = likelihoods[member].at(own + self.lp).residual
+        return rows @ self.z.T
+
+    def _scores_by_row(
+        self, family: RowFamily, weights: Floats, shift: Floats, live: Ints
+    ) -> Floats:
+        """The same, a few rows at a time so that they stay in the cache."""
         members = slice(None) if len(live) == len(weights) else live
         total, step = np.zeros_like(shift), _CACHE_CELLS // len(weights)
         single, at_start = shift.astype(np.float32), not shift.any()
@@ -69,9 +86,9 @@ class SharedCurvature:
             residual: Floats
             if at_start:
                 residual = self.residual[rows]
-            elif self.data.family.is_linear:
+            elif family.is_linear:
                 residual = self.residual[rows] - single @ z
             else:
-                residual = self.y[rows] - self.data.family.mean(single @ z + self.lp[rows])
+                residual = self.y[rows] - family.mean(single @ z + self.lp[rows])
             total += (residual * weights[members, rows]) @ z.T
         return total

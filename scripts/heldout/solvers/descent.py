@@ -1,25 +1,14 @@
-"""The one compiled loop: coordinate descent on a penalised quadratic, for each of a batch."""
+"""Compiled coordinate descent on a penalised quadratic, for each of a batch."""
 
-from collections.abc import Callable
-from typing import Any
-
-import numba
 import numpy as np
 
 from heldout.arrays import Flags, Floats
+from heldout.solvers.compiled import compiled
 
 _MOST_SWEEPS = 10_000
 
 
-def _compiled(function: Callable[..., Any]) -> Any:
-    options: dict[str, Any] = {"fastmath": True, "error_model": "numpy"}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # neither the install nor the home folder can be written to
-        return numba.njit(**options)(function)
-
-
-@_compiled
+@compiled
 def descend(
     factor: Floats,
     curvature: Floats,

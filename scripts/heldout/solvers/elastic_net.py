@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heldout.arrays import Floats, Ints, logit
+from heldout.arrays import Floats, Ints
 from heldout.solvers.path import PathSolver, spreads
 from heldout.solvers.standardise import Standardised
 
@@ -14,8 +14,6 @@ from heldout.solvers.standardise import Standardised
 _PATH_TOLERANCE = 0.5e-7
 _APPROACH_TOLERANCE = 1e-5
 _FINAL_TOLERANCE = 1e-17
-# cv.glmnet keeps held-out risks this far from 0 and 1.
-_LP_LIMIT = float(logit(1 - 1e-5))
 
 
 @dataclass(frozen=True)
@@ -38,8 +36,8 @@ class Path:
 
 def default_lambdas(data: Standardised, alpha: float) -> Floats:
     """glmnet's 100 values, down from the λ at which every coefficient is 0."""
-    share = data.weights / data.weights.sum()
-    gradient = data.z[1:] @ (share * (data.y - data.y @ share))
+    residual = data.likelihood.at(data.likelihood.null_lp()).residual
+    gradient = data.z[1:] @ residual / data.weights.sum()
     largest = max(np.abs(gradient).max(initial=0), 1e-12) / max(alpha, 1e-3)
     ratio = 0.01 if data.weights.sum() < len(gradient) else 1e-4
     return largest * data.y_sd * ratio ** np.linspace(0, 1, 100)
@@ -73,33 +71,31 @@ def cross_validated_path(data: Standardised, alpha: float, fold: Ints) -> Path:
     folds = range(int(fold.max()) + 1)
     weights = np.array([data.weights, *(data.weights * (fold != k) for k in folds)])
     lambdas = default_lambdas(data, alpha)
+
+    def error(k: int, betas: Floats, z: Floats) -> Floats:
+        deviance = data.family.held_out_deviance(betas, z, data.y, data.weights, fold == k)
+        return deviance / data.weights[fold == k].sum()
+
     if _is_wide_ridge(data, alpha):
         # Each member has its own scaling of the columns, and so its own row space.
         z, expand = _row_space(data.z, weights[0])
         columns, betas, converged = _follow(data, z, weights[:1], alpha, lambdas, True)
         lambdas, reduced = lambdas[: len(betas)], np.zeros((len(betas), len(z)))
         reduced[:, columns] = betas[:, 0]
-        held_out = []
+        errors = []
         for k in folds:
             z, _ = _row_space(data.z, weights[k + 1])
             columns, betas, settled = _follow(
                 data, z, weights[[k + 1]], alpha, lambdas, True, False
             )
             converged = converged and settled
-            held_out.append(betas[:, 0] @ z[columns][:, fold == k])
+            errors.append(error(k, betas[:, 0], z[columns]))
         columns, coefficients = np.arange(len(data.z)), expand(reduced)
     else:
         columns, betas, converged = _follow(data, data.z, weights, alpha, lambdas, False)
         z = data.z[columns].astype(np.float32)
-        held_out = [betas[:, k + 1] @ z[:, fold == k] for k in folds]
+        errors = [error(k, betas[:, k + 1], z) for k in folds]
         lambdas, coefficients = lambdas[: len(betas)], betas[:, 0].astype(float)
-    errors = []
-    for k, lp in zip(folds, held_out, strict=True):
-        lp = lp if data.family.is_linear else np.clip(lp, -_LP_LIMIT, _LP_LIMIT)
-        own = data.weights[fold == k]
-        errors.append(
-            data.family.deviance(lp, data.y[fold == k].astype(lp.dtype)) @ own / own.sum()
-        )
     return Path(alpha, lambdas, columns, coefficients, np.array(errors).T * data.y_sd**2, converged)
 
 
@@ -117,14 +113,15 @@ def _follow(
     Single precision halves the time, and its rounding is far below the tolerance.
     """
     z = z.astype(np.float32)
-    null, share = data.null_deviance, weights[0] / weights[0].sum()
+    first = data.family.on(data.y, weights[0], (weights[0] / weights[0].sum()).astype(z.dtype))
+    null = max(data.null_deviance, 1e-10)
     solver = PathSolver(z, data.y, weights, data.family, unit_scale)
     steps, before, stalls = [], 0.0, 0
     for columns, beta in solver.solutions(alpha, lambdas / data.y_sd, _PATH_TOLERANCE * null):
         steps.append((columns, beta))
         if may_stop:
             lp = solver.linear_predictors(solver.beta[:1])[0]
-            explained = 1 - data.family.deviance(lp, solver.y) @ share / null
+            explained = 1 - first.deviance(lp) / null
             # glmnet ends a path once the fit is nearly perfect or stops improving. Two stalls
             # in a row are needed here, so that rounding never cuts a path short.
             stalled = explained - before < 1e-5 * (explained if data.family.is_linear else 1)

@@ -1,49 +1,102 @@
-"""The likelihoods that the solvers maximise."""
+"""The families in which each row has a likelihood of its own."""
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
-from heldout.arrays import Floats, expit, logit
+from heldout.arrays import Flags, Floats, expit, logit
+from heldout.solvers.likelihood import Family, Likelihood, Local
+from heldout.solvers.standardise import gram
 
 
-@dataclass(frozen=True)
-class Family(ABC):
-    # Whether the mean is the linear predictor. Then the outcome is standardised, and one step fits.
-    is_linear: ClassVar[bool]
+class RowFamily(Family):
     # A change in the linear predictor that matters in any data, or 0 if that depends on the units.
-    lp_unit: ClassVar[float]
+    lp_unit: ClassVar[float] = 1.0
+    # cv.glmnet keeps held-out linear predictors within this.
+    lp_limit: ClassVar[float] = math.inf
 
     @abstractmethod
     def mean(self, lp: Floats) -> Floats: ...
 
     @abstractmethod
-    def mean_and_variance(self, lp: Floats) -> tuple[Floats, Any]: ...
+    def link(self, mean: Any) -> Any: ...
+
+    @abstractmethod
+    def mean_and_variance(self, lp: Floats) -> tuple[Floats, Any]:
+        """The variance is the derivative of the mean, but for the dispersion."""
 
     @abstractmethod
     def deviance(self, lp: Floats, y: Floats) -> Floats:
         """Of each row."""
 
-    @abstractmethod
-    def null_deviance(self, mean: float) -> float:
-        """The mean deviance of the intercept alone, for a standardised outcome with this mean."""
+    def dispersion(self, lp: Floats, residual: Floats, size: int) -> float:
+        return 1.0
 
-    @abstractmethod
+    def on(self, y: Floats, counts: Floats, weights: Floats | None = None) -> Likelihood:
+        return _ByRow(self, y, counts if weights is None else weights)
+
     def null_start(self, size: int, y: Floats, weights: Floats) -> Floats:
-        """The coefficients of the model with an intercept alone."""
+        """Half a row of each outcome keeps it finite where all outcomes are the same."""
+        return np.append(self.link((weights @ y + 0.5) / (weights.sum() + 1)), np.zeros(size - 1))
 
-    @abstractmethod
-    def dispersion(self, residual: Floats, size: int) -> float: ...
+    def held_out_deviance(
+        self, betas: Floats, z: Floats, y: Floats, counts: Floats, held_out: Flags
+    ) -> Floats:
+        lp = np.clip(betas @ z[:, held_out], -self.lp_limit, self.lp_limit)
+        return self.deviance(lp, y[held_out].astype(lp.dtype)) @ counts[held_out]
 
 
-class Gaussian(Family):
+class _RowLocal(Local):
+    def __init__(self, residual: Floats, variance: Any, weights: Floats) -> None:
+        self.residual, self._variance, self._weights = weights * residual, variance, weights
+
+    @cached_property
+    def curvature(self) -> Floats:  # type: ignore[override]
+        return self._weights * self._variance
+
+    def information(self, z: Floats) -> Floats:
+        return gram(z, self.curvature)
+
+
+@dataclass
+class _ByRow(Likelihood):
+    family: RowFamily
+    y: Floats
+    weights: Floats
+
+    def __post_init__(self) -> None:
+        self.y = self.y.astype(self.weights.dtype, copy=False)
+
+    def at(self, lp: Floats) -> Local:
+        mean, variance = self.family.mean_and_variance(lp)
+        return _RowLocal(self.y - mean, variance, self.weights)
+
+    def deviance(self, lp: Floats) -> Any:
+        return np.einsum("...i,...i->...", self.weights, self.family.deviance(lp, self.y))
+
+    def null_lp(self) -> Floats:
+        mean = float(np.average(self.y, weights=self.weights))
+        inside = mean if self.family.is_linear else min(max(mean, 1e-12), 1 - 1e-12)
+        return np.full(len(self.y), self.family.link(inside))
+
+    def separates(self, direction: Floats, floor: float) -> bool:
+        """After Albert and Anderson (1984)."""
+        gain = direction * (2 * self.y - 1)
+        return bool(np.min(gain, where=self.weights > 0, initial=np.inf) >= floor)
+
+
+class Gaussian(RowFamily):
     is_linear, lp_unit = True, 0.0
 
     def mean(self, lp: Floats) -> Floats:
         return lp
+
+    def link(self, mean: Any) -> Any:
+        return mean
 
     def mean_and_variance(self, lp: Floats) -> tuple[Floats, Any]:
         return lp, 1.0
@@ -51,21 +104,21 @@ class Gaussian(Family):
     def deviance(self, lp: Floats, y: Floats) -> Floats:
         return (y - lp) ** 2
 
-    def null_deviance(self, mean: float) -> float:
-        return 1.0
-
     def null_start(self, size: int, y: Floats, weights: Floats) -> Floats:
         return np.append(weights @ y / weights.sum(), np.zeros(size - 1))
 
-    def dispersion(self, residual: Floats, size: int) -> float:
+    def dispersion(self, lp: Floats, residual: Floats, size: int) -> float:
         return float(residual @ residual / (len(residual) - size))
 
 
-class Logistic(Family):
-    is_linear, lp_unit = False, 1.0
+class Logistic(RowFamily):
+    lp_limit = float(logit(1 - 1e-5))
 
     def mean(self, lp: Floats) -> Floats:
         return expit(lp)
+
+    def link(self, mean: Any) -> Any:
+        return logit(mean)
 
     def mean_and_variance(self, lp: Floats) -> tuple[Floats, Any]:
         risk = expit(lp)
@@ -76,16 +129,44 @@ class Logistic(Family):
         against = lp * (1 - 2 * y)
         return 2 * (np.maximum(against, 0) + np.log(1 + np.exp(-np.abs(lp))))
 
-    def null_deviance(self, mean: float) -> float:
-        rate = min(max(float(mean), 1e-12), 1 - 1e-12)
-        return -2 * (rate * math.log(rate) + (1 - rate) * math.log1p(-rate))
 
-    def null_start(self, size: int, y: Floats, weights: Floats) -> Floats:
-        """Half a row of each outcome keeps it finite where all outcomes are the same."""
-        return np.append(logit((weights @ y + 0.5) / (weights.sum() + 1)), np.zeros(size - 1))
+class LogHazard(RowFamily):
+    """A risk by some time, on the scale of its log cumulative hazard: log(-log(1 - risk)).
 
-    def dispersion(self, residual: Floats, size: int) -> float:
-        return 1.0
+    Fits make the residuals sum to 0, and not the binomial score. So the outcomes may be
+    pseudo-values, which lie outside 0 and 1.
+    """
+
+    def mean(self, lp: Floats) -> Floats:
+        return -np.expm1(-_hazard(lp))
+
+    def link(self, mean: Any) -> Any:
+        return np.log(-np.log1p(-mean))
+
+    def mean_and_variance(self, lp: Floats) -> tuple[Floats, Any]:
+        hazard = _hazard(lp)
+        risk = -np.expm1(-hazard)
+        return risk, hazard * (1 - risk)
+
+    def deviance(self, lp: Floats, y: Floats) -> Floats:
+        return -2 * (y * np.log(self.mean(lp)) - (1 - y) * _hazard(lp))
+
+    def dispersion(self, lp: Floats, residual: Floats, size: int) -> float:
+        risk, slope = self.mean_and_variance(lp)
+        return float(risk @ (1 - risk) / (slope.sum() or np.nan))
+
+    def on(self, y: Floats, counts: Floats, weights: Floats | None = None) -> Likelihood:
+        return _WithShortSteps(self, y, counts if weights is None else weights)
 
 
-GAUSSIAN, LOGISTIC = Gaussian(), Logistic()
+def _hazard(lp: Floats) -> Floats:
+    return np.exp(lp.clip(-700, 5))
+
+
+class _WithShortSteps(_ByRow):
+    def safe_length(self, lp: Floats, change: Floats) -> float:
+        """The deviance is not what is minimised, so it can't judge a step."""
+        return 1 / max(float(np.quantile(np.abs(change), 0.9)), 1)
+
+
+GAUSSIAN, LOGISTIC, LOG_HAZARD = Gaussian(), Logistic(), LogHazard()

@@ -1,12 +1,12 @@
-"""Maximum likelihood for one linear or logistic model, by Newton's method."""
+"""Maximum likelihood for one model, by Newton's method."""
 
 from enum import Enum, auto
 
 import numpy as np
 
-from heldout.arrays import Flags, Floats, expit, logit
-from heldout.solvers.families import LOGISTIC, Family
-from heldout.solvers.standardise import gram
+from heldout.arrays import Flags, Floats
+from heldout.solvers.families import RowFamily
+from heldout.solvers.likelihood import Family
 
 _MOST_STEPS = 150
 
@@ -35,13 +35,13 @@ def newton(
     """
     beta, step, last = start.copy(), np.zeros(len(z)), np.inf
     moving = np.arange(len(z)) if free is None else np.flatnonzero(free)
-    lp = beta @ z
+    lp, likelihood = beta @ z, family.on(y, weights)
     for _ in range(_MOST_STEPS):
-        mean, variance = family.mean_and_variance(lp)
+        local = likelihood.at(lp)
         fresh = curvature is None
         if curvature is None:
-            curvature = gram(z, weights * variance)
-        score = z @ (weights * (y - mean))
+            curvature = local.information(z)
+        score = z @ local.residual
         try:
             step[moving] = np.linalg.solve(curvature[moving][:, moving], score[moving])
         except np.linalg.LinAlgError:
@@ -55,9 +55,9 @@ def newton(
             return Failure.STALLED
         far = size > 0.5 and not family.is_linear
         if far:
-            if _separates(change, y, weights, -1e-8 * size):
+            if likelihood.separates(change, -1e-8 * size):
                 return Failure.SEPARATED
-            length = _safe_length(lp, change, y, weights) if size > 1 else 1.0
+            length = likelihood.safe_length(lp, change) if size > 1 else 1.0
             step, change = length * step, length * change
         beta += step
         lp += change
@@ -68,7 +68,7 @@ def newton(
     return Failure.STALLED
 
 
-def best_shift(lp: Floats, y: Floats, weights: Floats, family: Family) -> float:
+def best_shift(lp: Floats, y: Floats, weights: Floats, family: RowFamily) -> float:
     """What to add to a linear predictor for the mean prediction to be the mean outcome.
 
     NaN if every outcome is the same. The search keeps within bounds, so no start is too far off.
@@ -77,29 +77,16 @@ def best_shift(lp: Floats, y: Floats, weights: Floats, family: Family) -> float:
     rate = float(share @ y)
     if family.is_linear:
         return rate - float(share @ lp)
-    if not 0 < weights @ y < weights.sum():
+    if not 1e-12 < rate < 1 - 1e-12:
         return np.nan
-    low, high = logit(rate) - lp.max(), logit(rate) - lp.min()
+    low, high = family.link(rate) - lp.max(), family.link(rate) - lp.min()
     shift = min(max(0.0, low), high)
     for _ in range(2000):  # enough halvings to cross all floats
-        risk = expit(lp + shift)
-        excess, slope = float(share @ risk) - rate, float(share @ (risk * (1 - risk)))
+        risk, variance = family.mean_and_variance(lp + shift)
+        excess, slope = float(share @ risk) - rate, float(share @ variance)
         if abs(excess) <= 1e-6 * slope or high - low < 1e-12 * (1 + abs(shift)):
             break
         low, high = (low, shift) if excess > 0 else (shift, high)
         trial = shift - excess / max(slope, 1e-300)
         shift = trial if low < trial < high else (low + high) / 2
     return float(shift - excess / slope if abs(excess) < 1e-6 * slope else shift)
-
-
-def _separates(direction: Floats, y: Floats, weights: Floats, floor: float) -> bool:
-    """A direction along which no row's fit gets worse proves separation (Albert and Anderson)."""
-    return bool(np.min(direction * (2 * y - 1), where=weights > 0, initial=np.inf) >= floor)
-
-
-def _safe_length(lp: Floats, change: Floats, y: Floats, weights: Floats) -> float:
-    """Halve a long step until the deviance falls."""
-    ceiling, length = (1 + 1e-12) * (weights @ LOGISTIC.deviance(lp, y)), 1.0
-    while length > 1e-12 and weights @ LOGISTIC.deviance(lp + length * change, y) > ceiling:
-        length /= 2
-    return length

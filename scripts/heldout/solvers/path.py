@@ -6,12 +6,11 @@ column, and works on those that are in the model or that fail it.
 """
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import numpy as np
 
 from heldout.arrays import Flags, Floats, Ints
-from heldout.solvers.families import Family
+from heldout.solvers.likelihood import Family, Local
 from heldout.solvers.standardise import gram
 
 # With this many rows a column, members are alike enough to share the first one's curvature.
@@ -35,7 +34,8 @@ class PathSolver:
         share = weights / weights.sum(axis=1, keepdims=True)
         self.z, self.family, self.members = z, family, len(weights)
         self.by_row = np.ascontiguousarray(z.T) if self.members > 1 else z.T
-        self.y, self.share = y.astype(z.dtype), share.astype(z.dtype)
+        self.likelihood = family.on(y, weights, share.astype(z.dtype))
+        self.least_curvature = 1e-6 * self.likelihood.weights
         scale = np.ones((self.members, len(z))) if unit_scale else spreads(z, share)[1]
         self.scale = scale.astype(z.dtype)
         self.scale[:, 0] = 0
@@ -47,7 +47,7 @@ class PathSolver:
         # Every column that has been in any member's model.
         self.entered = np.arange(len(z)) == 0
         self.tall = len(y) >= _TALL * len(z)
-        self.shared: tuple[Any, Floats] | None = None
+        self.shared: tuple[Floats, Floats] | None = None
         self.moved = np.zeros(self.members)
         # Whether every λ so far was solved within the steps allowed.
         self.converged = True
@@ -60,14 +60,14 @@ class PathSolver:
         self, alpha: float, lambdas: Iterable[float], tolerance: float
     ) -> Iterator[tuple[Ints, Floats]]:
         """For each λ, the columns that have entered and every member's coefficients for them."""
-        visited: list[tuple[float, Floats, Floats, Any]] = []
+        visited: list[tuple[float, Floats, Floats, Local]] = []
         for lam in lambdas:
             penalty = lam * alpha, lam * (1 - alpha) / self.y_scale
             if len(visited) == 2 and visited[1][0] < 1.2 * lam:
-                (_, beta_before, gradient_before, _), (_, beta, gradient, variance) = visited
+                (_, beta_before, gradient_before, _), (_, beta, gradient, local) = visited
                 np.subtract(beta + beta, beta_before, out=self.beta)
                 ahead = np.subtract(gradient + gradient, gradient_before, out=gradient_before)
-                self._step(ahead, variance, penalty, np.ones(self.members, bool), tolerance, 0)
+                self._step(ahead, local, penalty, np.ones(self.members, bool), tolerance, 0)
             visited = [*visited[-1:], (lam, *self._minimise(penalty, tolerance))]
             columns = np.flatnonzero(self.entered)
             yield columns, self.beta.take(columns, axis=1)
@@ -79,16 +79,16 @@ class PathSolver:
         return _product(beta.take(columns, axis=1), self.z[columns])
 
     def _objective(self, beta: Floats, lp: Floats, penalty: tuple[float, Floats]) -> Floats:
-        loss = np.einsum("fi,fi->f", self.share, self.family.deviance(lp, self.y)) / 2
+        loss = self.likelihood.deviance(lp) / 2
         size = np.abs(beta[:, self.entered]) * self.scale[:, self.entered]
         return loss + penalty[0] * size.sum(axis=1) + penalty[1] * (size**2).sum(axis=1) / 2
 
     def _minimise(
         self, penalty: tuple[float, Floats], tolerance: float
-    ) -> tuple[Floats, Floats, Any]:
-        """Returns the last point at which the gradient was found, with it and the variances."""
+    ) -> tuple[Floats, Floats, Local]:
+        """Returns the last point at which the gradient was found, with it and the curvature."""
         todo, beta = np.ones(self.members, bool), self.beta
-        safe, safe_lp = beta, self.y
+        safe = safe_lp = beta
         for step in range(_MOST_STEPS):
             lp = self.linear_predictors(beta)
             # Small steps are safe. After a large one, go halfway back if the objective rose.
@@ -99,21 +99,21 @@ class PathSolver:
                     if not worse.any():
                         break
                     beta[worse], lp[worse] = (beta + safe)[worse] / 2, (lp + safe_lp)[worse] / 2
-            mean, variance = self.family.mean_and_variance(lp)
-            gradient = _product(self.share * (self.y - mean), self.by_row)
+            local = self.likelihood.at(lp)
+            gradient = _product(local.residual, self.by_row)
             safe, safe_lp = beta.copy(), lp
-            self._step(gradient, variance, penalty, todo, tolerance, step)
+            self._step(gradient, local, penalty, todo, tolerance, step)
             todo = todo & (self.moved >= tolerance)
             if not todo.any():
                 break
         else:
             self.converged = False
-        return safe, gradient, variance
+        return safe, gradient, local
 
     def _step(
         self,
         gradient: Floats,
-        variance: Any,
+        local: Local,
         penalty: tuple[float, Floats],
         todo: Flags,
         tolerance: float,
@@ -122,24 +122,22 @@ class PathSolver:
         from heldout.solvers.descent import descend  # Numba takes half a second to import
 
         if self.tall and (step < _SHARED_STEPS or self.members == 1):
-            factor = self._shared_factor(variance, renew=step >= _SHARED_STEPS)
+            factor = self._shared_factor(local, renew=step >= _SHARED_STEPS)
             curvature = np.ones_like(self.beta)
         else:
-            factor, curvature = self.z, self.share * np.maximum(variance, self.z.dtype.type(1e-6))
+            factor, curvature = self.z, np.maximum(local.curvature, self.least_curvature)
         state = self.beta, self.entered, self.moved
         descend(factor, curvature, gradient, self.scale, *penalty, todo, tolerance, *state)
 
-    def _shared_factor(self, variance: Any, renew: bool) -> Floats:
+    def _shared_factor(self, local: Local, renew: bool) -> Floats:
         """A square root of the first member's curvature, renewed once that has drifted."""
-        variance = (
-            np.ones(1, self.z.dtype) if self.family.is_linear else np.maximum(variance[0], 1e-6)
-        )
-        drift = np.abs(variance - self.shared[0]).sum() if self.shared else np.inf
-        if self.shared is None or renew or drift > 0.08 * variance.sum():
-            curvature = gram(self.z, self.share[0] * variance)
+        rows = np.maximum(local.curvature[0], self.least_curvature[0])
+        drift = np.abs(rows - self.shared[0]).sum() if self.shared else np.inf
+        if self.shared is None or renew or drift > 0.08 * rows.sum():
+            curvature = gram(self.z, rows)
             # Outweighs rounding where columns are redundant. It changes steps, not answers.
             curvature += 10 * np.finfo(self.z.dtype).eps * np.trace(curvature) * np.eye(len(self.z))
-            self.shared = variance, np.linalg.cholesky(curvature).astype(self.z.dtype)
+            self.shared = rows, np.linalg.cholesky(curvature).astype(self.z.dtype)
         return self.shared[1]
 
 

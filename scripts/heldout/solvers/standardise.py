@@ -5,11 +5,12 @@ predictor is contiguous in memory.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from heldout.arrays import Flags, Floats, Ints
-from heldout.solvers.families import Family
+from heldout.solvers.likelihood import Family, Likelihood
 
 # A Gram matrix can't show that a column adds under this share of its variance to the earlier ones.
 _UNEXPLAINED = 1e-9
@@ -31,13 +32,17 @@ class Standardised:
     y_mean: float
     y_sd: float
 
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        return self.family.on(self.y, self.weights)
+
     def mean_deviance(self, lp: Floats) -> float:
-        return float(self.family.deviance(lp, self.y) @ self.weights / self.weights.sum())
+        return float(self.likelihood.deviance(lp) / self.weights.sum())
 
     @property
     def null_deviance(self) -> float:
         """The mean deviance of the intercept alone."""
-        return self.family.null_deviance(float(np.average(self.y, weights=self.weights)))
+        return self.mean_deviance(self.likelihood.null_lp())
 
     def only(self, columns: Flags) -> "Standardised":
         """`columns` includes the intercept."""

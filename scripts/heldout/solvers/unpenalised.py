@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from heldout.arrays import Flags, Floats
+from heldout.solvers.cox import COX
+from heldout.solvers.elastic_net import fit_at
 from heldout.solvers.firth import corrected_intercept, firth
 from heldout.solvers.newton import Failure, newton
 from heldout.solvers.standardise import Standardised, estimable
@@ -15,7 +17,7 @@ class Solution:
     # On the standardised scale, the intercept first. A redundant column's is 0.
     beta: Floats
     estimable: Flags
-    # No maximum likelihood estimate exists, so Firth's stands in for it.
+    # No maximum likelihood estimate exists, so a penalised one stands in for it.
     separated: bool
     converged: bool
 
@@ -39,6 +41,9 @@ def solve(data: Standardised, use_firth: bool = False, start: Floats | None = No
             attempt = newton(z, y, weights, family, cold)
         if not isinstance(attempt, Failure):
             found = attempt
+        elif family is COX:  # a ridge that weighs about as much as one event
+            separated, beta = attempt is Failure.SEPARATED, fit_at(data, 0, 1 / weights.sum())[0]
+            return Solution(np.append(0, beta[1:]), columns.kept, separated, separated)
         elif not family.is_linear:
             found, separated = _firth(z, y, weights, cold)[0], attempt is Failure.SEPARATED
             converged = separated

@@ -103,8 +103,6 @@ def _by_date(sample: Sample, name: str, start: str) -> Flags:
 
 def _checked_split(sample: Sample, held_out: Flags) -> Flags:
     for part, rows in (("development", ~held_out), ("validation", held_out)):
-        if len(np.unique(sample.y[rows])) < 2:
-            raise UserError(
-                f"the {part} part has {rows.sum()} rows, and the outcome does not vary among them."
-            )
+        if fault := sample.outcome.fault(sample.y[rows]):
+            raise UserError(f"the {part} part has {rows.sum()} rows, and in them {fault}.")
     return held_out

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from heldout import store
 from heldout.arrays import Floats
 from heldout.config.jobs import Share
 from heldout.config.spec import BOOTSTRAP_BLOCK
-from heldout.learners import Learner, Notes
+from heldout.learners import Developed, Learner, Notes
 from heldout.measures import measures_of
 from heldout.model.fitted import Model
 from heldout.model.impute import impute
@@ -17,7 +18,6 @@ from heldout.sample import Sample
 from heldout.scoring.decisions import net_benefit
 from heldout.scoring.lowess import Smooth, bin_starts, curve_points
 from heldout.scoring.ranked import Ranked
-from heldout.scoring.scored import Scored
 from heldout.solvers.standardise import gram, standardise
 from heldout.streams import Purpose, with_replacement
 from heldout.validate.folds import Progress
@@ -44,12 +44,13 @@ class Replicate:
     # Its predictions for the probes, and their mean distance from the final model's over all rows.
     probes: Floats
     drift: float
-    # In the final model's columns, if the learner needs them.
+    # For each cause, in the final model's columns, if the learner needs them.
     coefficients: Floats | None
 
 
 @dataclass(frozen=True)
 class Replicates:
+    horizon: float | None
     # What the scores stand for: names of measures, predictions, and thresholds.
     metrics: list[str]
     points: Floats
@@ -69,37 +70,55 @@ def replicate_weights(sample: Sample, seed: int, number: int) -> Floats:
 
 
 class _Scorer:
-    def __init__(self, sample: Sample, final: Ranked, thresholds: Sequence[float]) -> None:
-        self.ones = np.ones(sample.n)
-        self.measures = [m for m in measures_of(sample.outcome.kind) if m.corrected]
-        self.points = curve_points(final)
-        self.thresholds = sample.outcome.decision_grid(sample.y, thresholds)
+    """Of the replicates at one horizon. Under censoring, both curves go by its weights."""
 
-    def __call__(self, ranked: Ranked, *weights: Floats) -> list[Scores]:
-        """The scores on the original rows, and then under each of the weights."""
+    def __init__(self, sample: Sample, final: Developed, thresholds: Sequence[float]) -> None:
+        self.outcome, self.ones = sample.outcome, np.ones(sample.n)
+        self.rank = sample.outcome.ranker(sample.y)
+        self.measures = [m for m in measures_of(sample.outcome.kind) if m.corrected]
+        ranked = self.rank(final.forecast.at(self.outcome.horizon))
+        self.points, self.original = curve_points(ranked), ranked.unranked(ranked.prediction)
+        self.thresholds = sample.outcome.decision_grid(sample.y, thresholds)
+        # Patients evenly spaced by their final prediction, to show how far a prediction moves.
+        self.probes = ranked.order[((np.arange(_PROBES) + 0.5) * sample.n / _PROBES).astype(int)]
+        self.found = Replicates(
+            *(self.outcome.horizon, [m.name for m in self.measures], self.points, self.thresholds),
+            *(self._scores(ranked)[0], self.original[self.probes], []),
+        )
+
+    def _scores(self, ranked: Ranked, *weights: Floats) -> list[Scores]:
+        """On the original rows, and then under each of the weights."""
         starts, scores = bin_starts(ranked, _CURVE_BINS), []
         for own in (self.ones, *(w[ranked.order] for w in weights)):
-            scored = Scored(ranked, own)
+            scored, benefit = self.outcome.scored(ranked, own), self.thresholds
             values = np.array([measure.value(scored) for measure in self.measures])
-            benefit = (
-                net_benefit(ranked, own, self.thresholds)
-                if len(self.thresholds)
-                else self.thresholds
-            )
-            scores.append(Scores(values, Smooth.of(ranked, own, starts)(self.points), benefit))
+            if len(self.thresholds):
+                benefit = net_benefit(ranked, scored.known, self.thresholds)
+            curve = Smooth.of(ranked, scored.known, starts)(self.points)
+            scores.append(Scores(values, curve, benefit))
         return scores
+
+    def add(self, fit: Developed, weights: Floats, coefficients: Floats | None) -> None:
+        ranked = self.rank(fit.forecast.at(self.outcome.horizon))
+        test, training = self._scores(ranked, weights)
+        prediction = ranked.unranked(ranked.prediction)
+        drift = float(np.abs(prediction - self.original).mean())
+        self.found.each.append(
+            Replicate(training, test, fit.notes, prediction[self.probes], drift, coefficients)
+        )
 
 
 def _rebasing(final: Model, sample: Sample) -> Callable[[Model], Floats]:
     """Express a replicate's model in the final one's columns, whose knots and scales differ."""
     table, ones = impute(final.imputation, sample.table), np.ones(sample.n)
-    data = standardise(final.design.matrix(table, sample.n), 0 * ones, ones, sample.outcome.family)
+    x = final.design.matrix(table, sample.n)
+    data = standardise(x, 0 * ones, ones, sample.outcome.family)
     inverse = np.linalg.pinv(gram(data.z, ones), hermitian=True)
 
     def coefficients(model: Model) -> Floats:
         if model.design == final.design:
-            return model.coefficients
-        return data.original(inverse @ (data.z @ model.linear_predictor(table, sample.n)))
+            return model.equations
+        return data.original(model.linear_predictors(table, sample.n) @ data.z.T @ inverse)
 
     return coefficients
 
@@ -111,17 +130,11 @@ def run_replicates(
     thresholds: Sequence[float] = (),
     share: Share | None = None,
     progress: Progress = iter,
-) -> Replicates:
+) -> list[Replicates]:
+    """One set for each horizon."""
     sample = learner.sample
     final = learner.develop_one(np.ones(sample.n), (seed, Purpose.FULL_FIT))
-    ranked = sample.outcome.rank(final.lp, sample.y)
-    score, original = _Scorer(sample, ranked, thresholds), ranked.unranked(ranked.prediction)
-    # Patients evenly spaced by their final prediction, to show how far a prediction moves.
-    probes = ranked.order[((np.arange(_PROBES) + 0.5) * sample.n / _PROBES).astype(int)]
-    names = [measure.name for measure in score.measures]
-    found = Replicates(
-        names, score.points, score.thresholds, score(ranked)[0], original[probes], []
-    )
+    scorers = [_Scorer(sample.at(own), final, thresholds) for own in sample.outcome.horizons]
     rebased = _rebasing(final.model, sample) if learner.needs_replicates else None
     starts = range(0, replicates, BOOTSTRAP_BLOCK)
     for position in progress((share or Share()).of(len(starts))):
@@ -129,17 +142,15 @@ def run_replicates(
         weights = np.array([replicate_weights(sample, seed, number) for number in block])
         fits = learner.develop(weights, [(seed, Purpose.REPLICATE, number) for number in block])
         for own, fit in zip(weights, fits, strict=True):
-            ranked = sample.outcome.rank(fit.lp, sample.y)
-            test, training = score(ranked, own)
-            prediction = ranked.unranked(ranked.prediction)
-            drift = float(np.abs(prediction - original).mean())
             coefficients = rebased(fit.model) if rebased else None
-            found.each.append(
-                Replicate(training, test, fit.notes, prediction[probes], drift, coefficients)
-            )
-    return found
+            for scorer in scorers:
+                scorer.add(fit, own, coefficients)
+    return [scorer.found for scorer in scorers]
 
 
-def merged(pieces: Sequence[Replicates]) -> Replicates:
-    """The replicates of all jobs, in order."""
-    return replace(pieces[0], each=[replicate for piece in pieces for replicate in piece.each])
+def merged(paths: Sequence[str]) -> list[Replicates]:
+    """For each horizon, the replicates of all jobs, in order."""
+    return [
+        replace(pieces[0], each=[replicate for piece in pieces for replicate in piece.each])
+        for pieces in zip(*(store.load(path, list) for path in paths), strict=True)
+    ]

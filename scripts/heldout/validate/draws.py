@@ -42,9 +42,9 @@ class RDraws:
             members[index] = members[remaining - 1]
         return taken
 
-    def folds(self, stratum: Flags, count: int) -> Ints:
+    def folds(self, stratum: Ints, count: int) -> Ints:
         fold = np.zeros(len(stratum), np.intp)
-        for members in (np.flatnonzero(~stratum), np.flatnonzero(stratum)):
+        for members in (np.flatnonzero(stratum == own) for own in np.unique(stratum)):
             fold[self._shuffled(members.tolist())] = np.arange(len(members)) % count + 1
         return fold
 
@@ -81,7 +81,7 @@ class StataDraws:
     def validation(self, count: int, share: float) -> Flags:
         return self.uniforms(count) < 1 - share
 
-    def folds(self, stratum: Flags, count: int) -> Ints:
+    def folds(self, stratum: Ints, count: int) -> Ints:
         """The groups of xtile, which are not stratified."""
         n = len(stratum)
         ranks = np.argsort(np.argsort(self.uniforms(n)))

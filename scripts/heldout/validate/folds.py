@@ -9,6 +9,7 @@ import numpy as np
 from heldout.arrays import Floats, Ints
 from heldout.config.jobs import Share
 from heldout.learners import Developed, Learner, Notes
+from heldout.model.fitted import Forecast
 from heldout.streams import Purpose
 
 # Wraps a loop, to show its progress.
@@ -23,7 +24,7 @@ class Fold:
 
     repeat: int
     rows: list[Ints]
-    lp: list[Floats]
+    forecasts: list[Forecast]
     notes: Notes
 
     @classmethod
@@ -33,7 +34,7 @@ class Fold:
         rows: list[Ints] = [
             np.flatnonzero(assignment[repeat] == k) for k in labels[turns % len(labels)]
         ]
-        return cls(repeat, rows, [developed.lp[own] for own in rows], developed.notes)
+        return cls(repeat, rows, [developed.forecast.take(own) for own in rows], developed.notes)
 
 
 @dataclass(frozen=True)
@@ -58,10 +59,10 @@ def predict_folds(
     return folds
 
 
-def joined(folds: Iterable[Fold], shape: tuple[int, ...]) -> Floats:
+def joined(folds: Iterable[Fold], shape: tuple[int, ...], horizon: float | None = None) -> Floats:
     """In the assignment's shape: the held-out predictions, then two other folds' models'."""
     lp = np.full((_TURNS, *shape), np.nan)
     for fold in folds:
         for turn, rows in enumerate(fold.rows):
-            lp[turn, fold.repeat, rows] = fold.lp[turn]
+            lp[turn, fold.repeat, rows] = fold.forecasts[turn].at(horizon)
     return lp

@@ -6,56 +6,90 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from heldout import store
+from heldout.arrays import Floats, Ints
 from heldout.config.jobs import Predicted
-from heldout.config.spec import MAIN
+from heldout.config.spec import MAIN, Key
 from heldout.learners import Developed, Notes
+from heldout.model.fitted import Forecast
 from heldout.sample import Sample
-from heldout.validate.folds import HeldOut
+from heldout.validate.folds import Fold, HeldOut
 from heldout.validate.predictions import Predictions
 from heldout.validate.update import InCohort
 
 
 @dataclass(frozen=True)
 class Gathered:
-    predictions: Predictions
+    """One model's predictions under one design: from each fold's model, or from a single one."""
+
+    key: Key
+    sample: Sample
+    made: list[Fold] | Forecast
+    assignment: Ints | None
     lead: bool
     # What each of its resamples met.
     log: list[Notes]
     is_update: bool = False
+    # For an update that changes no ranking, the original's predictions.
+    ranks_as: Forecast | None = None
+
+    def at(self, horizon: float | None) -> Predictions:
+        key, sample, fold = (
+            replace(self.key, horizon=horizon),
+            self.sample.at(horizon),
+            self.assignment,
+        )
+        if isinstance(self.made, list):
+            assert fold is not None
+            ranks_as = self.ranks_as.at(horizon)[None] if self.ranks_as else None
+            return replace(Predictions.of_folds(key, sample, self.made, fold), ranks_as=ranks_as)
+        lp = np.broadcast_to(self.made.at(horizon), (1, sample.n) if fold is None else fold.shape)
+        predictions = Predictions(key, sample, np.arange(sample.n), lp, fold)
+        if fold is not None and key.design in ("development", "split"):
+            return predictions.among(fold[0] == key.held_out)
+        return predictions
+
+    def by_horizon(self) -> Iterator[Predictions]:
+        return map(self.at, self.sample.outcome.horizons)
+
+    def over_time(self) -> dict[float, Floats]:
+        """The first repeat's predictions for all rows, at each time that the model knows."""
+        times = self.sample.outcome.times
+        if isinstance(self.made, Forecast):
+            return self.made.over(times)
+        found: dict[float, Floats] = {}
+        for fold in (fold for fold in self.made if fold.repeat == 0):
+            for time, lp in fold.forecasts[0].over(times).items():
+                found.setdefault(time, np.full(self.sample.n, np.nan))[fold.rows[0]] = lp
+        return found
 
 
 def gather(found: Predicted, samples: Mapping[str, Sample]) -> Gathered:
-    key, log = found.key, []
-    sample = samples[key.cohort or MAIN]
-    fold = np.load(found.assignment) if found.assignment else None
+    key, fold = found.key, np.load(found.assignment) if found.assignment else None
+    made: list[Fold] | Forecast
     if found.rule == "predict":
-        assert fold is not None
-        folds = [own for path in found.paths for own in store.load(path, HeldOut).folds]
-        predictions = Predictions.of_folds(key, sample, folds, fold)
-        return Gathered(predictions, found.lead, [own.notes for own in folds])
-    if found.rule == "external":
-        lp = store.load(found.paths[0], InCohort).lp[None]
+        made = [own for path in found.paths for own in store.load(path, HeldOut).folds]
+        log = [own.notes for own in made]
+    elif found.rule == "external":
+        made, log = store.load(found.paths[0], InCohort).forecast, []
     else:
         developed = store.load(found.paths[0], Developed)
-        lp = np.broadcast_to(developed.lp, (1, sample.n) if fold is None else fold.shape)
+        made = developed.forecast
         log = [developed.notes] if found.rule == "split" and key.held_out else []
-    predictions = Predictions(key, sample, np.arange(sample.n), lp, fold)
-    if fold is not None and key.design in ("development", "split"):
-        predictions = predictions.among(fold[0] == key.held_out)
-    return Gathered(predictions, found.lead, log)
+    return Gathered(key, samples[key.cohort or MAIN], made, fold, found.lead, log)
 
 
 def with_updates(predicted: list[Predicted], samples: Mapping[str, Sample]) -> Iterator[Gathered]:
     """Updates follow the cohort that they were made in."""
     for found in predicted:
         yield (own := gather(found, samples))
-        for update in (
-            store.load(found.paths[0], InCohort).updates if found.rule == "external" else []
-        ):
-            original = own.predictions
-            predictions = Predictions.of_folds(
-                update.key, original.sample, update.folds, update.fold
+        if found.rule != "external":
+            continue
+        cohort = store.load(found.paths[0], InCohort)
+        for update in cohort.updates:
+            yield Gathered(
+                *(update.key, own.sample, update.folds, update.fold),
+                lead=True,
+                log=[fold.notes for fold in update.folds],
+                is_update=True,
+                ranks_as=cohort.forecast if update.keeps_ranks else None,
             )
-            if update.keeps_ranks:
-                predictions = replace(predictions, ranks_as=original.lp)
-            yield Gathered(predictions, True, [fold.notes for fold in update.folds], is_update=True)

@@ -8,9 +8,8 @@ import numpy as np
 from heldout.arrays import Floats
 from heldout.config.spec import MAIN, Key
 from heldout.measures import MEASURES
-from heldout.outcomes.outcome import Roles
 from heldout.streams import Purpose, with_replacement
-from heldout.tables import Tables
+from heldout.tables import Tables, key_columns
 from heldout.validate.compare import scores
 from heldout.validate.performance import Performance
 from heldout.validate.predictions import Predictions
@@ -21,20 +20,20 @@ Measured = Mapping[str, Performance]
 _MOST_REPLICATES, _FEWEST_REPLICATES, _DRAWS = 1000, 100, 2_000_000
 
 
-def unbiased_metric(metric: str, roles: Roles, design: str, measured: Measured) -> str:
-    """Pooling ranks patients of different folds against each other, which biases the lead."""
-    within = measured.get(roles.within_folds or "")
-    if metric == roles.lead and design == "cv" and within and np.isfinite(within.estimate):
+def unbiased_metric(metric: str, design: str, measured: Measured) -> str:
+    """Pooling ranks patients of different folds against each other, which biases a ranking."""
+    within = measured.get(MEASURES[metric].within_folds or "")
+    if design == "cv" and within and np.isfinite(within.estimate):
         return within.metric
     return metric
 
 
 def for_new_patients(
-    metric: str, roles: Roles, design: str, measured: Measured, shift: float = 0.0
+    metric: str, design: str, measured: Measured, shift: float = 0.0
 ) -> Performance:
     """A figure with an interval that covers, where `performance` has the published one."""
     row, measure = measured[metric], MEASURES[metric]
-    source = measured[unbiased_metric(metric, roles, design, measured)]
+    source = measured[unbiased_metric(metric, design, measured)]
     se = np.fmax(row.covering_se, source.covering_se)
     se = np.hypot(se, shift)  # a correction is about as uncertain as it is large
     estimate = float(np.clip(source.estimate + shift, *measure.bounds))
@@ -84,20 +83,28 @@ def selection_bias(models: list[Predictions], error: str, best: int, seed: int) 
     }
 
 
-def headline(candidates: list[Predictions], measured: Mapping[Key, Measured], seed: int) -> Tables:
+def headline(
+    candidates: list[Predictions],
+    measured: Mapping[Key, Measured],
+    seed: int,
+    chosen: str | None = None,
+) -> Tables:
     """`candidates` score all rows, under one design. `measured` is for the first seed."""
     roles, keys = candidates[0].sample.outcome.roles, [model.key for model in candidates]
     best = int(np.argmin([measured[key][roles.error].estimate for key in keys]))
+    if chosen:
+        best = [key.model for key in keys].index(chosen)
     shifts = selection_bias(candidates, roles.error, best, seed) if len(keys) > 1 else {}
     tables = Tables()
     others = [key for key in measured if key.model == keys[best].model and key != keys[best]]
     for key in [keys[best], *others]:
-        for metric in (roles.lead, roles.second):
-            chosen_on = unbiased_metric(metric, roles, keys[best].design, measured[keys[best]])
+        for metric in (roles.lead, roles.second, *roles.also):
+            chosen_on = unbiased_metric(metric, keys[best].design, measured[keys[best]])
             # The other designs on the main data share the luck of the choice. A cohort does not.
             shift = shifts.get(chosen_on, 0.0) if key.cohort in (None, MAIN) else 0.0
-            row = for_new_patients(metric, roles, key.design, measured[key], shift)
+            row = for_new_patients(metric, key.design, measured[key], shift)
             figures = {name: getattr(row, name) for name in ("estimate", "lower", "upper")}
             own = {"metric": metric, **figures, "for_choice": shift}
-            tables.add("headline", [own], model=key.model, design=key.design, cohort=key.cohort)
+            whose = {k: v for k, v in key_columns(key).items() if k not in ("seed", "folds")}
+            tables.add("headline", [own], **whose)
     return tables

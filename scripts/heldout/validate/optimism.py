@@ -49,7 +49,7 @@ def corrected_performance(
     found = _corrected(replicates, lambda scores: scores.measures)
     slope = found.estimate[replicates.metrics.index("calibration_slope")]
     doubtful = under_corrects(sample, parameters) or slope < _LEAST_SLOPE
-    size, rows = counted("", sample.outcome, sample.y, sample.patient), []
+    size, rows = counted("", sample.outcome.at(replicates.horizon), sample.y, sample.patient), []
     for j, metric in enumerate(replicates.metrics):
         usable = np.isfinite(found.training[:, j] - found.test[:, j])
         row = replace(size, metric=metric, estimate=found.estimate[j], optimism=found.optimism[j])
@@ -69,7 +69,7 @@ def corrected_curves(replicates: Replicates, sample: Sample) -> Tables:
         decision_curve={
             "threshold": grid,
             "estimate": benefit.estimate,
-            "treat_all": treat_all(sample.y.mean(), grid),
+            "treat_all": treat_all(sample.outcome.at(replicates.horizon).mean(sample.y), grid),
         },
     )
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from heldout.arrays import Floats, Ints
+from heldout.arrays import Ints, Responses
 from heldout.measures import MEASURES, Measure, measures_of
 from heldout.outcomes import Outcome
 from heldout.validate.estimates import estimates
@@ -37,7 +37,7 @@ class Performance:
         return MEASURES[self.metric].text(self.estimate, self.lower, self.upper)
 
 
-def counted(metric: str, outcome: Outcome, y: Floats, patient: Ints | None) -> Performance:
+def counted(metric: str, outcome: Outcome, y: Responses, patient: Ints | None) -> Performance:
     """A row with nothing but the size of the sample."""
     events = outcome.events(y)
     return Performance(

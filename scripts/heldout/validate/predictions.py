@@ -6,11 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from heldout.arrays import Flags, Floats, Ints
+from heldout.arrays import Flags, Floats, Ints, Responses
 from heldout.config.spec import Key
 from heldout.limits import FEWEST_PATIENTS
 from heldout.sample import Sample
-from heldout.scoring.ranked import Ranked
 from heldout.scoring.scored import Scored
 from heldout.validate.folds import Fold, joined
 from heldout.validate.instability import Instability
@@ -33,12 +32,12 @@ class Predictions:
 
     @classmethod
     def of_folds(cls, key: Key, sample: Sample, folds: list[Fold], fold: Ints) -> Self:
-        lp, first, second = joined(folds, fold.shape)
+        lp, first, second = joined(folds, fold.shape, key.horizon)
         instability = Instability.between(first, second, fold) if key.design == "cv" else None
         return cls(key, sample, np.arange(sample.n), lp, fold, instability)
 
     @property
-    def y(self) -> Floats:
+    def y(self) -> Responses:
         return self.sample.y[self.rows]
 
     @property
@@ -57,24 +56,18 @@ class Predictions:
         return replace(self, lp=self.ranks_as, instability=None, ranks_as=None)
 
     def scored(self, repeat: int, noise: Floats | float = 0.0) -> Scored:
-        ranked, patient = self.sample.outcome.rank(self.lp[repeat] + noise, self.y), self.patient
-        return Scored(
-            ranked,
-            np.ones(ranked.n),
-            None if patient is None else patient[ranked.order],
-            None if self.fold is None else self.fold[repeat][ranked.order],
-        )
+        fold = None if self.fold is None else self.fold[repeat]
+        return self.sample.outcome.score(self.lp[repeat] + noise, self.y, self.patient, fold)
 
     def repeats(self) -> Iterator[Scored]:
         return map(self.scored, range(len(self.lp)))
 
-    def stacked(self) -> tuple[Ranked, Ints | None]:
+    def stacked(self) -> Scored:
         """All repeats ranked together, with each row's patient, so that they count once."""
-        repeats = len(self.lp)
-        ranked = self.sample.outcome.rank(self.lp.ravel(), np.tile(self.y, repeats))
-        if repeats == 1 and self.patient is None:
-            return ranked, None
-        return ranked, np.tile(self.sample.unit[self.rows], repeats)[ranked.order]
+        repeats, patient = len(self.lp), None
+        if repeats > 1 or self.patient is not None:
+            patient = np.tile(self.sample.unit[self.rows], repeats)
+        return self.sample.outcome.score(self.lp.ravel(), np.tile(self.y, repeats), patient)
 
     def parts(self, name: str) -> Iterator[tuple[str, Self]]:
         """Within each level of a column."""
@@ -94,5 +87,6 @@ class Predictions:
         if self.sample.patients_among(self.rows) < FEWEST_PATIENTS:
             return False
         return bool(
-            self.sample.outcome.scarcest(y, np.arange(len(y)))[0] >= fewest and np.ptp(y) > 0
+            self.sample.outcome.scarcest(y, np.arange(len(y)))[0] >= fewest
+            and not self.sample.outcome.fault(y)
         )

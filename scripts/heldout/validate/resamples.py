@@ -9,9 +9,9 @@ from heldout.tables import Tables
 
 def mishaps(notes: Notes) -> dict[str, bool]:
     """What a fit can meet, and still be scored."""
-    return {
-        name: bool(getattr(notes, name)) for name in ("separated", "absent_level", "unconverged")
-    }
+    fits = [notes, notes.competing] if notes.competing else [notes]
+    names = "separated", "absent_level", "unconverged"
+    return {name: any(getattr(fit, name) for fit in fits) for name in names}
 
 
 def resample_tables(log: list[Notes], lead: bool) -> Tables:

@@ -13,9 +13,11 @@ from heldout.config.jobs import External
 from heldout.config.models import ModelSpec
 from heldout.config.spec import Key
 from heldout.learners import Developed, Notes, learner_for
+from heldout.learners.causes import with_baseline
 from heldout.learners.regression import notes_of
-from heldout.model.fitted import Model
+from heldout.model.fitted import Forecast, Model
 from heldout.model.impute import impute
+from heldout.outcomes import Outcome
 from heldout.sample import Sample
 from heldout.solvers.newton import best_shift
 from heldout.solvers.standardise import standardise
@@ -40,9 +42,9 @@ class Update:
 
 @dataclass(frozen=True)
 class InCohort:
-    """The frozen model's linear predictor, and its updates."""
+    """The frozen model's predictions, and its updates."""
 
-    lp: Floats
+    forecast: Forecast
     updates: list[Update]
 
 
@@ -55,25 +57,46 @@ def _updater(
     if method == "refit" and not spec.existing:
         # Outlier rules are for the development data; a cohort need not even have their columns.
         return learner_for(sample, spec.without_outlier_rules(), final=True).develop_one
+    outcome, lps = sample.outcome, model.linear_predictors(sample.table, sample.n)
+    causes = list(outcome.causes.values()) or [outcome]
+    responses = [cause.for_solver(sample.y) for cause in causes]
+    baseline = outcome.baseline_estimator(sample.y) if outcome.causes else None
+    columns = None
     if method == "refit":
-        x = model.design.matrix(impute(model.imputation, sample.table), sample.n)
-    else:
-        x = model.linear_predictor(sample.table, sample.n)[None]
+        columns = model.design.matrix(impute(model.imputation, sample.table), sample.n)
 
-    def update(weights: Floats, _: Stream) -> Developed:
+    def of_cause(cause: int, weights: Floats) -> Developed:
+        # A model with no equation for the competing events starts from the event's, with no slope.
+        known = min(cause, len(lps) - 1)
+        x, y = lps[[known]] if columns is None else columns, responses[cause]
         if method == "intercept":
-            shift = best_shift(x[0], sample.y, weights, sample.outcome.family)
-            beta, notes = np.array([np.nan_to_num(shift), 1.0]), Notes(unconverged=np.isnan(shift))
+            beta, notes = _shifted(x[0], y, weights, outcome, slope=1.0 * (known == cause))
         else:
-            data = standardise(x, sample.y, weights, sample.outcome.family)
+            data = standardise(x, y, weights, outcome.family)
             solution = solve(data)
             beta, notes = data.original(solution.beta), notes_of(solution)
-        updated = (
-            replace(model, coefficients=beta) if method == "refit" else model.recalibrated(*beta)
-        )
+        coefficients = beta
+        if columns is None:
+            coefficients = beta[1] * model.equations[known]
+            coefficients[0] += beta[0]
+        updated = replace(model, coefficients=coefficients)
         return Developed(updated, beta[0] + beta[1:] @ x, weights, notes)
 
+    def update(weights: Floats, _: Stream) -> Developed:
+        fits = [of_cause(cause, weights) for cause in range(len(causes))]
+        return with_baseline(baseline, *fits) if baseline else fits[0]
+
     return update
+
+
+def _shifted(
+    lp: Floats, y: Floats, weights: Floats, outcome: Outcome, slope: float
+) -> tuple[Floats, Notes]:
+    """A hazard model is only centred, as its new baseline sets the level."""
+    if not outcome.family.has_intercept:
+        return slope * np.array([-np.average(lp, weights=weights), 1]), Notes()
+    shift = best_shift(lp, y, weights, outcome.link)
+    return np.array([np.nan_to_num(shift), 1.0]), Notes(unconverged=np.isnan(shift))
 
 
 def validate_and_update(model: Model, sample: Sample, job: External) -> InCohort:
@@ -95,6 +118,7 @@ def validate_and_update(model: Model, sample: Sample, job: External) -> InCohort
         key = Key(f"{spec.name}@{job.cohort}.{method}", "cv", job.cohort, seed, folds)
         slopes = final.model.coefficients[1:], model.coefficients[1:]
         keeps_ranks = method != "refit" and bool(np.dot(*slopes) >= 0)
+        keeps_ranks &= final.competing is None
         kept = final.model.pruned()
         updates.append(Update(method, key, fold, held_out, kept, final.notes, keeps_ranks))
-    return InCohort(model.linear_predictor(sample.table, sample.n), updates)
+    return InCohort(model.forecast(sample.table, sample.n), updates)

@@ -125,7 +125,7 @@ def evidence(predictions: Predictions, performance: list[Performance]) -> list[E
     shifts, tilts, bends = zip(*each, strict=True)
     scores = [fmean(own.chi2 for own in repeats) for repeats in (shifts, tilts)]
     error = rows[outcome.roles.error].estimate
-    tolerated = outcome.tolerated_level(error, float(outcome.family.mean(predictions.lp).mean()))
+    tolerated = outcome.tolerated_level(error, float(outcome.link.mean(predictions.lp).mean()))
     ideal, overall = MEASURES[level.metric].ideal or 0, ("too high overall", "too low overall")
     found = [_of_measure("level", level, ideal, tolerated, scores[0], overall)]
     if np.isnan(slope.estimate) or _varies_by_fold_alone(predictions):

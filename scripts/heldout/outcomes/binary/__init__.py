@@ -2,45 +2,49 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from heldout import words
+from heldout import words as words
 from heldout.arrays import Flags, Floats, Ints
 from heldout.config.models import Json
-from heldout.formula import syntax
-from heldout.formula.syntax import Node, parse_rule, show
-from heldout.outcomes.binary import coding, sample_size
+from heldout.config.spec import Timing
+from heldout.formula import syntax as syntax
+from heldout.formula.syntax import Node as Node
+from heldout.formula.syntax import parse_rule as parse_rule
+from heldout.formula.syntax import show as show
+from heldout.outcomes.binary import coding
 from heldout.outcomes.outcome import Outcome, Roles, Words
-from heldout.scoring.decisions import threshold_grid
-from heldout.scoring.intervals import wilson
-from heldout.scoring.ranked import Ranked
+from heldout.outcomes.risk import Risk
+from heldout.scoring.decisions import threshold_grid as threshold_grid
+from heldout.scoring.intervals import wilson as wilson
+from heldout.scoring.ranked import Ranked as Ranked
+from heldout.scoring.scored import Scored as Scored
 from heldout.solvers.families import LOGISTIC
 from heldout.solvers.standardise import Standardised
-from heldout.table import Column
+from heldout.table import Column, Table
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from heldout.outcomes.inference import Inference
-    from heldout.tables import Tables
-
-# A risk that was rounded to 0 or 1 keeps its row, at this distance from the end.
-_MARGIN = 1e-9
+    from heldout.tables import Tables as Tables
 
 
 @dataclass(frozen=True)
-class Binary(Outcome):
+class Binary(Risk):
     event: str
     non_event: str
     # Where `event` picks one code of several, all the others.
     others: Sequence[str] = ()
 
     kind = "binary"
-    family = LOGISTIC
+    family = link = LOGISTIC
+    link_rule = "logit", "log({risk} / (1 - {risk}))"
     has_firth = True
     roles = Roles(
         lead="auc",
@@ -49,7 +53,6 @@ class Binary(Outcome):
         skill="auc",
         level="oe_ratio",
         explained="nagelkerke_r2",
-        within_folds="auc_fold_mean",
     )
     words = Words(
         family="logistic",
@@ -78,29 +81,33 @@ class Binary(Outcome):
             "odds": "Odds",
             "odds_ratio": "Crude odds ratio",
         },
+        published="The intervals of the AUC are DeLong's and LeDell's, as R and Stata give them.",
     )
 
     @classmethod
-    def claims(cls, column: Column, event: str | None) -> bool:
+    def claims(cls, column: Column, event: str | None, timing: Timing | None) -> bool:
         """Whatever no other kind has, so that it is refused here if it is not binary."""
         return True
 
     @classmethod
-    def define(cls, name: str, column: Column, event: str | None) -> Self:
+    def define(cls, name: str, columns: Table, event: str | None, timing: Timing | None) -> Self:
+        column = columns[name]
         event, others = coding.event_and_others(name, column, event)
         return cls(
             name, column.label, event, " or ".join(others), others if len(others) > 1 else ()
         )
 
-    def response(self, column: Column) -> Floats:
-        return coding.indicator(self.name, column, self.event, self.others or [self.non_event])
+    def response(self, columns: Table, place: Callable[[int], str]) -> Floats:
+        return coding.indicator(
+            self.name, columns[self.name], self.event, self.others or [self.non_event]
+        )
 
     @classmethod
     def from_json(cls, stored: Json) -> Self:
         return cls(**stored)
 
     def to_json(self) -> Json:
-        return asdict(self)
+        return {name: value for name, value in vars(self).items() if "horizon" not in name}
 
     def conflict(self, theirs: Outcome) -> str:
         if isinstance(theirs, Binary) and theirs.event in (self.others or [self.non_event]):
@@ -121,46 +128,12 @@ class Binary(Outcome):
     def information(self, y: Floats, unit: Ints) -> float:
         return self.scarcest(y, unit)[0]
 
-    def as_linear_predictor(self, column: str) -> tuple[str, Node]:
-        risk = f"pmin(pmax({show(syntax.name(column))}, {_MARGIN}), {1 - _MARGIN})"
-        return f"logit({column})", parse_rule(f"log({risk} / (1 - {risk}))")
-
-    def impossible(self, predictions: Floats) -> tuple[Flags, str]:
-        why = "a risk lies between 0 and 1. If it holds percentages, derive it divided by 100"
-        return (predictions < 0) | (predictions > 1), why
-
-    def mean_interval(self, y: Floats, effective: float) -> tuple[float, float]:
-        lower, upper = wilson(y.mean(), effective)
-        return float(lower), float(upper)
-
-    def curve_band(
-        self, observed: Floats, effective: Floats, residual: Floats
-    ) -> tuple[Floats, Floats, Floats]:
-        observed = np.clip(observed, 0, 1)
-        return observed, *wilson(observed, effective)
-
-    def plot_tables(self, ranked: Ranked, lp: Floats, y: Floats) -> Tables:
-        from heldout.outcomes.binary import tables
-
-        return tables.risks_and_roc(ranked, repeats=len(lp))
-
-    def decision_grid(self, y: Floats, thresholds: Sequence[float]) -> Floats:
-        return threshold_grid(y.mean(), thresholds)
-
-    def tolerated_level(self, error: float, expected: float) -> tuple[float, float]:
-        """The ratio is held to 0.8 to 1.25 for the non-events too, which decides for high risks."""
-        others = (1 - expected) / (expected or np.nan)
-        return max(0.8, 1 - 0.25 * others), min(1.25, 1 + 0.2 * others)
-
-    def tolerated_bend(self, error: float) -> float:
-        return float(np.log(1.25))
-
     def inference(
-        self, data: Standardised, estimates: Floats, patient: Ints | None, firth: bool
+        self, y: Floats, data: Standardised, estimates: Floats, patient: Ints | None, firth: bool
     ) -> Inference:
-        from heldout.outcomes.binary.inference import FirthInference, LikelihoodInference
+        from heldout.outcomes.binary.inference import FirthInference, LogisticInference
 
-        return (FirthInference if firth else LikelihoodInference)(data, estimates, patient)
+        return (FirthInference if firth else LogisticInference)(data, estimates, patient)
 
     def fit_statistics(
         self, y: Floats, deviance: float, null: float, size: int | None
@@ -172,14 +145,6 @@ class Binary(Outcome):
         }
         return found if size is None else found | {"aic": deviance + 2 * size}
 
-    def nested_test(
-        self, small: dict[str, float], large: dict[str, float]
-    ) -> tuple[str, float, float]:
-        from scipy.special import chdtrc
-
-        gain = max(small["deviance"] - large["deviance"], 0)
-        return "likelihood_ratio", gain, chdtrc(large["df"] - small["df"], gain)
-
     def groups(self, y: Floats) -> dict[str, Flags]:
         return {"non_events": y == 0, "events": y == 1}
 
@@ -187,16 +152,18 @@ class Binary(Outcome):
         values = {"non_events": self.non_event, "events": self.event}
         return f"{self.name} = {values[group]}" if group in values else "All"
 
-    def by_level(self, y: pd.Series, level: pd.Series, independent: bool) -> pd.DataFrame:
+    def by_level(self, y: Floats, level: pd.Series, patient: Ints | None) -> pd.DataFrame:
         from heldout.outcomes.binary import tables
 
-        return tables.two_way(y, level, independent)
+        return tables.two_way(y, level, patient is None)
 
     def most_r2(self, y: Floats) -> float:
-        return sample_size.most_cox_snell(y.mean())
+        rate = y.mean()
+        return 1 - (rate**rate * (1 - rate) ** (1 - rate)) ** 2
 
     def sample_size(self, y: Floats, r2: float, parameters: int) -> dict[str, int]:
-        return sample_size.criteria(r2, parameters, y.mean())
+        precise = math.ceil((1.96 / 0.05) ** 2 * y.mean() * (1 - y.mean()))
+        return super().sample_size(y, r2, parameters) | {"mean": precise}
 
     @property
     def target(self) -> str:
@@ -205,9 +172,6 @@ class Binary(Outcome):
     @property
     def axes(self) -> tuple[str, str]:
         return "Predicted risk", "Observed proportion"
-
-    def shown(self, prediction: float) -> str:
-        return words.percent(prediction)
 
     def how_well(self, lead: str, value: float, second: str, how: str) -> str:
         return (

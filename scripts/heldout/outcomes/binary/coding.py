@@ -9,7 +9,7 @@ from heldout.outcomes.outcome import MOST_CODES
 from heldout.table import Column, answer_key
 
 
-def _position(column: Column, value: str) -> int | None:
+def position_of(column: Column, value: str) -> int | None:
     """1, true and yes are one value, and so are 0, false and no."""
     found = column.position(value)
     keys = {answer_key(level) for level in column.levels or ()}
@@ -39,7 +39,7 @@ def event_and_others(name: str, column: Column, event: str | None) -> tuple[str,
             f"outcome must have two. Declare a value missing, or derive an outcome such as {rule}."
         )
     if event is not None:
-        position = _position(column, event)
+        position = position_of(column, event)
     elif {answer_key(level) for level in levels} == {"no", "yes"}:
         position = column.position("yes")
     else:
@@ -53,10 +53,10 @@ def event_and_others(name: str, column: Column, event: str | None) -> tuple[str,
 def indicator(name: str, column: Column, event: str, others: Sequence[str]) -> Floats:
     """1 for an event, and 0 otherwise."""
     column = column.categorical()
-    known = {_position(column, value) for value in (event, *others)}
+    known = {position_of(column, value) for value in (event, *others)}
     if unknown := [level for i, level in enumerate(column.levels or ()) if i not in known]:
         raise UserError(
             f"the outcome '{name}' has the value(s) {listing(unknown)}, where the development "
             f"data have {listing([*others, event])}."
         )
-    return (column.values == _position(column, event)).astype(float)
+    return (column.values == position_of(column, event)).astype(float)

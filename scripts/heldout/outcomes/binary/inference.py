@@ -1,6 +1,5 @@
 """Intervals and tests for logistic regression, by maximum likelihood or with Firth's penalty."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,20 +8,18 @@ from scipy import optimize, special
 from statsmodels.discrete.discrete_model import Logit
 from statsmodels.stats.sandwich_covariance import cov_cluster
 
-from heldout.arrays import Flags, Floats, Ints, Z
-from heldout.outcomes.inference import Inference, Test, clusters
+from heldout.arrays import Flags, Floats, Ints, Z, expit
+from heldout.outcomes.inference import Inference, LikelihoodInference, Test, clusters
 from heldout.solvers.firth import firth
-from heldout.solvers.newton import Failure, newton
-from heldout.solvers.standardise import Standardised, estimable, gram
+from heldout.solvers.standardise import Standardised, estimable
 from heldout.solvers.uncertainty import Uncertainty
-from heldout.solvers.unpenalised import solve
 
 # Profile intervals refit the model some twenty times a coefficient. This bounds rows × size³.
 _PROFILE_BUDGET = 2e8
 
 
-class LikelihoodInference(Inference):
-    """The model's own covariance and likelihood-ratio tests; with patients, Stata's sandwich."""
+class LogisticInference(LikelihoodInference):
+    """The model's own covariance; or, with patients, Stata's sandwich."""
 
     def __init__(self, data: Standardised, estimates: Floats, patient: Ints | None) -> None:
         columns, start = estimable(data), data.standard(estimates)
@@ -42,35 +39,6 @@ class LikelihoodInference(Inference):
             Uncertainty.of_standardised(data, covariance, method, None, columns.whitener),
         )
 
-    def _deviance(self, beta: Floats) -> float:
-        return float(self.data.family.deviance(beta @ self.data.z, self.data.y).sum())
-
-    @cached_property
-    def _curvature(self) -> Floats:
-        _, variance = self.data.family.mean_and_variance(self.beta @ self.data.z)
-        return gram(self.data.z, self.data.weights * variance)
-
-    @cached_property
-    def _inverse(self) -> Floats:
-        return np.linalg.inv(self._curvature)
-
-    def test(self, dropped: Flags) -> Test:
-        if self.uncertainty.method != "model":
-            return super().test(dropped)
-        data, inverse = self.data, self._inverse
-        # Start where the quadratic approximation has its minimum without the term.
-        shift = inverse[:, dropped] @ np.linalg.solve(
-            inverse[dropped][:, dropped], self.beta[dropped]
-        )
-        start = np.where(dropped, 0, self.beta - shift)
-        reduced = newton(
-            data.z, data.y, data.weights, data.family, start, ~dropped, self._curvature, 1e-6
-        )
-        if isinstance(reduced, Failure):
-            reduced = np.zeros(len(start))
-            reduced[~dropped] = solve(data.only(~dropped)).beta
-        return Test("likelihood_ratio", max(self._deviance(reduced) - self._deviance(self.beta), 0))
-
 
 class FirthInference(Inference):
     """Penalised likelihood-ratio tests and profile intervals (Heinze and Schemper 2002)."""
@@ -81,7 +49,7 @@ class FirthInference(Inference):
         covariance, method = np.linalg.inv(self.fit.information), "firth"
         if patient is not None:
             groups, count = clusters(data, patient)
-            residual = data.y - data.family.mean(beta @ data.z)
+            residual = data.y - expit(beta @ data.z)
             scores = np.array([np.bincount(groups, row * residual) for row in data.z])
             # Separated rows have next to no residual, which would make the sandwich collapse. So
             # clustering may add to the variance in any direction, but never take from it.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
@@ -10,13 +11,15 @@ import numpy as np
 from heldout import words
 from heldout.arrays import Floats, Ints, Z
 from heldout.config.models import Json
+from heldout.config.spec import Timing
 from heldout.formula import syntax
 from heldout.outcomes.continuous import sample_size
 from heldout.outcomes.outcome import Outcome, Roles, Words
-from heldout.scoring.ranked import Ranked
+from heldout.scoring.ranked import Ranked as Ranked
+from heldout.scoring.scored import Scored
 from heldout.solvers.families import GAUSSIAN
 from heldout.solvers.standardise import Standardised
-from heldout.table import Column
+from heldout.table import Column, Table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,7 +31,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Continuous(Outcome):
     kind = "continuous"
-    family = GAUSSIAN
+    family = link = GAUSSIAN
     roles = Roles(
         lead="rmse",
         second="r2",
@@ -60,15 +63,16 @@ class Continuous(Outcome):
     )
 
     @classmethod
-    def claims(cls, column: Column, event: str | None) -> bool:
+    def claims(cls, column: Column, event: str | None, timing: Timing | None) -> bool:
         return column.levels is None and event is None and len(column.present()) > 2
 
     @classmethod
-    def define(cls, name: str, column: Column, event: str | None) -> Self:
+    def define(cls, name: str, columns: Table, event: str | None, timing: Timing | None) -> Self:
+        column = columns[name]
         return cls(name, column.label)
 
-    def response(self, column: Column) -> Floats:
-        return column.values
+    def response(self, columns: Table, place: Callable[[int], str]) -> Floats:
+        return columns[self.name].values
 
     @classmethod
     def from_json(cls, stored: Json) -> Self:
@@ -106,7 +110,7 @@ class Continuous(Outcome):
         margin = Z * residual.std() / np.sqrt(effective)
         return observed, observed - margin, observed + margin
 
-    def plot_tables(self, ranked: Ranked, lp: Floats, y: Floats) -> Tables:
+    def plot_tables(self, stacked: Scored, lp: Floats, y: Floats) -> Tables:
         from heldout.outcomes.continuous import tables
 
         return tables.observed_against_predicted(lp[0], y)
@@ -118,7 +122,7 @@ class Continuous(Outcome):
         return 0.25 * error
 
     def inference(
-        self, data: Standardised, estimates: Floats, patient: Ints | None, firth: bool
+        self, y: Floats, data: Standardised, estimates: Floats, patient: Ints | None, firth: bool
     ) -> Inference:
         from heldout.outcomes.continuous.inference import LeastSquaresInference
 
@@ -157,9 +161,10 @@ class Continuous(Outcome):
 
         return tables.residuals(data, estimates, has_leverage)
 
-    def by_level(self, y: pd.Series, level: pd.Series, independent: bool) -> pd.DataFrame:
-        table = y.groupby(level, observed=False).agg(n="size", mean="mean", sd="std")
-        return table.assign(difference=table["mean"] - table["mean"].iloc[0])
+    def by_level(self, y: Floats, level: pd.Series, patient: Ints | None) -> pd.DataFrame:
+        from heldout.outcomes.continuous import tables
+
+        return tables.by_level(y, level)
 
     def sample_size(self, y: Floats, r2: float, parameters: int) -> dict[str, int]:
         return sample_size.criteria(r2, parameters, y.mean(), y.std(ddof=1))

@@ -1,6 +1,7 @@
-"""Scatter plots of a continuous outcome, as counts on a grid so that no patient's row is shown."""
+"""A continuous outcome's own tables. Scatter plots are counts on a grid, which show no row."""
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri
 
 from heldout.arrays import Floats
@@ -8,6 +9,11 @@ from heldout.scoring.density import binned
 from heldout.solvers.firth import leverages
 from heldout.solvers.standardise import Standardised, estimable
 from heldout.tables import Tables
+
+
+def by_level(y: Floats, level: pd.Series) -> pd.DataFrame:
+    table = pd.Series(y).groupby(level, observed=False).agg(n="size", mean="mean", sd="std")
+    return table.assign(difference=table["mean"] - table["mean"].iloc[0])
 
 
 def observed_against_predicted(lp: Floats, y: Floats) -> Tables:

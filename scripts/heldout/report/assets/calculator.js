@@ -71,6 +71,18 @@ function predict(model, entries) {
   return { faults: [fault([...new Set(boxes)], "has a value that the equation can't take")] };
 }
 
+// A prediction for each horizon, or the only one.
+function predictions(model, lp, terms) {
+  const byRule = (value) => evaluate(model.rule, new Map([["lp", { value }]]));
+  if (!model.horizons.length) return [byRule(lp)];
+  const competing = model.competing?.reduce((sum, beta, j) => sum + beta * terms[j], 0) ?? 0;
+  const [own, other] = [lp, competing].map((x) => Math.exp(Math.min(x, 300)));
+  return model.horizons.map(({ hazard, steps }) => {
+    if (!steps) return byRule(lp + Math.log(hazard));
+    return Math.min(1, own * steps.reduce((sum, [h, H, C]) => sum + h * Math.exp(-H * own - C * other), 0));
+  });
+}
+
 function margin({ sd, root, t }, terms) {
   const parts = (root?.[0] ?? []).map((_, k) => terms.reduce((sum, x, j) => sum + x * root[j][k], 0));
   return t * Math.hypot(sd, ...parts);
@@ -95,14 +107,15 @@ for (const form of document.querySelectorAll(".calculator")) {
       if (!untouched) remarks.textContent = [...new Set(faults.map(({ text }) => text))].join(" ");
       return;
     }
-    const prediction = evaluate(model.rule, new Map([["lp", { value: lp }]]));
-    let text = model.percent ? `${(100 * prediction).toPrecision(3)}%` : shown(prediction);
+    const each = predictions(model, lp, terms);
+    const worded = (x) => (model.percent ? `${(100 * x).toPrecision(3)}%` : shown(x));
+    let text = each.map((x, i) => worded(x) + (model.horizons[i]?.when ?? "")).join(", ");
     if (model.interval) {
       const reach = margin(model.interval, terms);
       text += ` (95% prediction interval ${shown(lp - reach)} to ${shown(lp + reach)})`;
       output.dataset.upper = lp + reach;
     }
-    output.dataset.prediction = prediction;
+    output.dataset.prediction = each.join(" ");
     output.textContent = `${model.title}: ${text}`;
     remarks.textContent = notes.join(" ");
   };

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from heldout.report.findings import data, models, rivals
+from heldout.report.findings import data, follow_up, models, rivals
 from heldout.report.findings.finding import Finding
 from heldout.report.results import Results
 
@@ -13,6 +13,9 @@ _CHECKS = (
     models.no_skill,
     models.calibration,
     models.parts,
+    follow_up.few_at_risk,
+    follow_up.censoring,
+    follow_up.changing_effects,
     rivals.thresholds,
     rivals.given_predictions,
     data.missing,
@@ -24,7 +27,13 @@ _CHECKS = (
 
 
 def findings(results: Results) -> list[Finding]:
-    return [replace(found, kind=check.__name__) for check in _CHECKS for found in check(results)]
+    found = [replace(own, kind=check.__name__) for check in _CHECKS for own in check(results)]
+    return found + [
+        replace(own, kind=check.__name__, text=f"For the risk{other.outcome.when}: {own.text}")
+        for other in results.at_other_horizons
+        for check in (models.calibration, models.parts, follow_up.censoring)
+        for own in check(other)
+    ]
 
 
 def as_rows(found: list[Finding]) -> list[dict[str, str | None]]:

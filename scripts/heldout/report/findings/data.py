@@ -39,7 +39,7 @@ def odd_values(results: Results) -> Iterator[Finding]:
         f"{row.variable} in {row.cohort}"
         for row in results.table("case_mix", level="").itertuples()
         if abs(row.standardised_difference) > _CASE_MIX
-        if row.variable != results.outcome.name or not words.known(results.size().events)
+        if row.variable in results.about.predictors or not words.known(results.size().events)
     ]
     if apart:
         yield Finding(
@@ -67,7 +67,7 @@ def missing(results: Results) -> Iterator[Finding]:
         gaps = [
             f"{row.variable} ({words.percent(row.share)})"
             for row in results.table("missingness", cohort=cohort).itertuples()
-            if imputing and row.share > _IMPUTED and row.variable != results.outcome.name
+            if imputing and row.share > _IMPUTED and row.variable in results.about.predictors
         ]
         if gaps:
             yield Finding(
@@ -86,8 +86,9 @@ def sample(results: Results) -> Iterator[Finding]:
         what = min(counts, key=counts.__getitem__)
         if counts[what] < _FEW:
             yield Finding(
-                f"With only {words.counted(counts[what], what[:-1])}{in_cohort(cohort)}, "
-                "performance is measured imprecisely, and the intervals may be too narrow.",
+                f"With only {words.counted(counts[what], what[:-1])}{results.outcome.when}"
+                f"{in_cohort(cohort)}, performance is measured imprecisely, and the intervals may "
+                "be too narrow.",
                 f"fewer than {_FEW} {what}",
             )
     short = [

@@ -9,6 +9,7 @@ from heldout.report import verdicts
 from heldout.report.findings.finding import Finding, in_cohort
 from heldout.report.results import POOLING_GAP, Results, design_name, key_of
 from heldout.tables import split_by
+from heldout.validate.resamples import mishaps
 
 _OPTIMISM = 0.05
 
@@ -123,16 +124,17 @@ def pooling(results: Results) -> Iterator[Finding]:
                 f"differs from the pooled one in the tables. {reason}",
                 f"the pooled AUC and the fold mean differ by over {POOLING_GAP}",
             )
-    within = results.outcome.roles.within_folds
+    within = MEASURES[results.outcome.roles.lead].within_folds
     if gaps and within and not words.known(results.value(Key(results.best, "cv"), within)):
         yield Finding(f"Only the pooled AUC exists. {bias}", "no fold has both outcomes")
 
 
 def resamples(results: Results) -> Iterator[Finding]:
+    penalty = "Firth's penalty" if results.outcome.has_firth else "A light ridge penalty"
     remedies = {
-        "separated": ("Separation arose", "Firth's penalty stood in for maximum likelihood there."),
+        "separated": ("Separation arose", f"{penalty} stood in for maximum likelihood there."),
         "absent_level": ("A level or column was absent", "It was given no effect there."),
-        "unconverged": ("The fit did not converge", "Its last step, or Firth's, stood in there."),
+        "unconverged": ("The fit did not converge", "Its last step, or a penalised fit, stood in."),
     }
     for event, (what, remedy) in remedies.items():
         met = [
@@ -142,7 +144,7 @@ def resamples(results: Results) -> Iterator[Finding]:
             if getattr(row, event)
         ]
         met += [
-            f"the final fit of {u.key.model}" for u in results.updates if getattr(u.notes, event)
+            f"the final fit of {u.key.model}" for u in results.updates if mishaps(u.notes)[event]
         ]
         if met:
             yield Finding(

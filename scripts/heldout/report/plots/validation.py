@@ -33,6 +33,7 @@ class Calibration:
     histogram: pd.DataFrame
     cloud: pd.DataFrame
     axes: tuple[str, str]
+    curve_name: str
 
 
 def estimates(
@@ -81,7 +82,7 @@ def calibration(plot: Calibration, ax: Axes) -> None:
     curve, groups = plot.curve, plot.groups
     if len(plot.cloud):
         style.dots(ax, plot.cloud, "#b9bec7")
-    style.band(ax, curve.rows, "predicted", "observed", curve.colour, label="Lowess curve")
+    style.band(ax, curve.rows, "predicted", "observed", curve.colour, label=plot.curve_name)
     if len(plot.corrected):
         style.line(
             ax,

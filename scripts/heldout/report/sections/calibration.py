@@ -12,6 +12,7 @@ from heldout.report.blocks import Block, Figure, Figures, Grid, Section, Text, u
 from heldout.report.findings.finding import in_cohort
 from heldout.report.plots import validation as plots
 from heldout.report.results import Results, cohort_name, design_name, file_name, key_of
+from heldout.report.sections import follow_up
 from heldout.report.sections.shared import measure_grid, shown_in
 from heldout.tables import split_by
 from heldout.validate.verdicts import ASPECTS, SLOPES
@@ -50,7 +51,14 @@ def section(results: Results) -> Section:
     return Section(
         "calibration",
         "Calibration",
-        [introduction, *_verdicts(results), Figures(panels, caption), *grids, *_updates(results)],
+        [
+            introduction,
+            *_verdicts(results),
+            Figures(panels, caption),
+            follow_up.risk_groups(results),
+            *grids,
+            *_updates(results),
+        ],
     )
 
 
@@ -95,6 +103,7 @@ def _plot(results: Results, key: Key, title: str) -> Figure:
         bars,
         privacy.merged_cells(results.leading("observed_predicted", key), fewest),
         results.outcome.axes,
+        results.outcome.curve_name.capitalize(),
     )
     name = file_name("calibration", model, key.design, key.cohort)
     return Figure(name, title, partial(plots.calibration, plot), (3.5, 3.6))
@@ -111,14 +120,20 @@ def _updates(results: Results) -> list[Block]:
         keys, panels = {"Original": Key(model, "external", cohort)}, []
         for row in rows.itertuples():
             name, key = UPDATES[row.method], Key(row.updated_model, "cv", cohort)
+            name = name.replace("intercept", "baseline") if results.horizon else name
             keys[name.capitalize()] = key
             panels.append(_plot(results, key, f"{model}: {name}"))
         shift, line = results.leading("recalibration", keys["Original"]).itertuples()
         subject = f"{model} in {cohort_name(cohort)}"
         note = (
-            f"On all rows of the cohort, the new intercept adds {words.number(shift.intercept)} to "
-            f"the linear predictor. With a new slope, it is multiplied by "
-            f"{words.number(line.slope)} and {words.number(line.intercept)} is added."
+            ""
+            if results.horizon
+            else (
+                "On all rows of the cohort, the new intercept adds "
+                f"{words.number(shift.intercept)} to the linear predictor. With a new slope, it is "
+                f"multiplied by {words.number(line.slope)} and {words.number(line.intercept)} is "
+                "added."
+            )
         )
         blocks.append(measure_grid(results, f"Updating {subject}", keys, measures, note))
         blocks.append(

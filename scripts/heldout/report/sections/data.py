@@ -11,7 +11,8 @@ from heldout.report.answer import sample_words
 from heldout.report.blocks import MOST_ROWS, Block, Figure, Figures, Grid, Section, under
 from heldout.report.plots.flow import flow, flow_size
 from heldout.report.privacy import FEW, rows_with, rule_text, too_few
-from heldout.report.results import Results, cohort_name, file_name
+from heldout.report.results import Results, cohort_name, described, file_name
+from heldout.report.sections import follow_up
 from heldout.tables import split_by
 
 _STEPS = {
@@ -42,6 +43,7 @@ def section(results: Results) -> Section:
     blocks: list[Block] = [Figures(diagrams, caption)]
     blocks += [_table_one(results, cohort) for cohort in results.cohorts]
     blocks += [
+        follow_up.summary(results),
         _reading(results),
         _case_mix(results),
         _missing(results),
@@ -66,7 +68,7 @@ def _flow_diagram(results: Results, cohort: str) -> Figure:
         detail = rule_text(results, step.detail) if step.step == "exclude" else step.detail
         why = _STEPS[step.step].format(detail=detail)
         stages.append(("removed", f"{words.count(step.removed)} {why}"))
-    stages.append(("kept", f"Analysed: {sample_words(results.size(cohort))}"))
+    stages.append(("kept", f"Analysed: {sample_words(results, cohort)}"))
     if cohort == MAIN and results.analysis.split and results.developed:
         parts = (Key(results.best, design) for design in ("development", "split"))
         development, validation = (
@@ -80,7 +82,7 @@ def _flow_diagram(results: Results, cohort: str) -> Figure:
 
 def _variable(results: Results, row: Any) -> str:
     if row.variable == results.outcome.name:
-        return results.target
+        return described(results.outcome.at(None))
     return (
         f"{results.label(row.variable)}: {row.level}" if row.level else results.label(row.variable)
     )
@@ -225,7 +227,12 @@ def _levels(results: Results) -> Grid:
         ["Level", "n", *columns.values()],
         [[_variable(results, row), *cells(row)] for row in results.table("levels").itertuples()],
         "levels",
-        "Not adjusted for other predictors. The first level of each is the reference.",
+        "Not adjusted for other predictors. "
+        + (
+            f"Risks are{results.outcome.when}."
+            if results.horizon
+            else "The first level of each is the reference."
+        ),
     )
 
 

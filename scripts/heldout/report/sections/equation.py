@@ -1,6 +1,7 @@
 """Using the model: its full equation, a worked example and the calculator."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from heldout.model.file import ModelFile
 from heldout.model.fitted import Model
 from heldout.report.blocks import Block, Calculator, Code, Heading, Section, Text
 from heldout.report.calculator import calculator
-from heldout.report.results import Results
+from heldout.report.results import Results, described
 from heldout.table import Column, Table
 
 _MOST_TERMS = 150
@@ -50,7 +51,7 @@ def _use(stored: ModelFile, results: Results) -> list[Block]:
     if patient.keys() >= set(model.design.inputs):
         blocks.append(Text(_worked_example(model, patient, results)))
     if 0 < len(model.design.inputs) <= _MOST_INPUTS:
-        title = f"{results.outcome.axes[0]}, {results.target}"
+        title = f"{results.outcome.at(None).axes[0]}, {described(results.outcome.at(None))}"
         blocks.append(
             Calculator(calculator(stored, results.about.yes_no, results.analysis.labels, title))
         )
@@ -79,10 +80,34 @@ def equation(stored: ModelFile) -> str:
         if coded := [f"{code} is {text}" for code, text in rule.labels.items() if code != text]:
             lines.append(f"# In {name}, {', '.join(coded)}")
     lines += [f"{show(variable(name))} = {rule}" for name, rule in reading.derive.items()]
-    values = (show(_rounded(value), 6) for value in model.design.values)
-    lp = _sum(model.coefficients[0], zip(model.coefficients[1:], values, strict=True))
-    outcome = stored.outcome.words
-    return "\n".join([*lines, f"lp = {lp}", f"{outcome.prediction} = {outcome.rule}"])
+    values = [show(_rounded(value), 6) for value in model.design.values]
+    for name, (first, *slopes) in zip(("lp", "lp_competing"), model.equations, strict=False):
+        lines.append(f"{name} = {_sum(first, zip(slopes, values, strict=True))}")
+    return "\n".join([*lines, *_rules(stored)])
+
+
+def _rules(stored: ModelFile) -> list[str]:
+    """From the linear predictor to each prediction."""
+    baseline, outcome = stored.model.baseline, stored.outcome
+    if baseline is None:
+        return [f"{outcome.words.prediction} = {outcome.words.rule}"]
+    lines = []
+    if baseline.steps:
+        lines.append(
+            f"# Steps are [h, H, C], in baseline.steps of models/{short_name(stored.name)}.json"
+        )
+    for horizon in filter(None, outcome.horizons):
+        place, name = baseline.times.index(horizon), f"risk{outcome.at(horizon).when}"
+        if baseline.reached is None:
+            lines.append(
+                f"{name} = 1 - {np.exp(-baseline.hazards[place]):.{_DIGITS + 2}g} ^ exp(lp)"
+            )
+        else:
+            lines.append(
+                f"{name} = the sum, over the first {baseline.reached[place]} steps, of\n"
+                "   h * exp(lp) * exp(-H * exp(lp) - C * exp(lp_competing))"
+            )
+    return lines
 
 
 def _imputation(model: Model) -> str:
@@ -134,4 +159,9 @@ def _worked_example(model: Model, patient: Table, results: Results) -> str:
     )
     text = f"Worked example, for {values or 'any patient'}: lp = {sums} = {words.number(lp[0], 5)}"
     outcome = results.outcome
-    return f"{text}, a {outcome.words.prediction} of {outcome.shown(outcome.family.mean(lp)[0])}."
+    forecast = replace(model, imputation={}).forecast(patient, 1)
+    each = [
+        outcome.shown(outcome.link.mean(forecast.at(horizon))[0]) + outcome.at(horizon).when
+        for horizon in outcome.horizons
+    ]
+    return f"{text}, a {outcome.words.prediction} of {words.series(each, 10)}."

@@ -33,12 +33,12 @@ def section(results: Results, sections: list[Section]) -> Section:
 
 def _data(results: Results) -> list[str]:
     data = shown_config(results)["data"]
-    text = [f"The outcome was {results.target}."]
+    text = [f"The outcome was {results.target}.", *results.outcome.definition()]
     if data["exclude"]:
         text.append(f"Rows were excluded where {' or '.join(data['exclude'])}.")
     if lost := results.dropped():
         text.append(f"{words.count(lost)} rows with missing values were dropped.")
-    text.append(f"The analysis had {sample_words(results.size())}.")
+    text.append(f"The analysis had {sample_words(results)}.")
     if any(np.isnan(results.sample.table[name].values).any() for name in results.about.predictors):
         text.append(
             "Missing predictors were imputed once, by regression on the model's other predictors "
@@ -112,7 +112,8 @@ def _measures(results: Results) -> list[str]:
     developed = bool(results.developed)
     text = [
         *results.outcome.methods(developed, developed and results.analysis.bootstrap > 0),
-        "Calibration was assessed by its intercept and slope, by groups and by a lowess curve.",
+        "Calibration was assessed by its intercept and slope, by groups and by a "
+        f"{results.outcome.curve_name}.",
     ]
     if len(results.candidates) > 1:
         text.append(

@@ -25,7 +25,8 @@ def in_terms(results: Results, model: str) -> dict[str, Kind]:
 
 def largest(results: Results, model: str, most: int) -> pd.DataFrame:
     """The slopes in the formula's order or, for a shrunk or a long list, by size."""
-    rows = results.table("coefficients", model=model, fit="full")[1:]
+    rows = results.table("coefficients", model=model, fit="full")
+    rows = rows[1:] if results.outcome.family.has_intercept else rows
     if "per_sd" in rows and ("lambda" in results.statistics(model) or len(rows) > most):
         return rows[rows.estimate != 0].sort_values(
             "per_sd", key=abs, ascending=False, kind="stable"
@@ -42,6 +43,8 @@ def _as_shown(results: Results, rows: pd.DataFrame) -> pd.DataFrame:
 def forest(results: Results, model: str) -> Figures:
     """Numeric terms are shown per standard deviation, so that one axis serves them all."""
     every, kinds = largest(results, model, _MOST_IN_FOREST), in_terms(results, model)
+    if every.empty:
+        return Figures([], "")
     every = every[every.term.isin(kinds)]
     alone = every.loc[[not (kinds[name].interacts or kinds[name].has_basis) for name in every.term]]
     rows, panels = (alone if len(alone) else every)[:_MOST_IN_FOREST], []
@@ -86,8 +89,13 @@ def effects(results: Results, model: str) -> list[Block]:
     )
     curves = split_by(results.table("effect_curves", model=model), ["predictor", "by"])
     panels: list[Figure] = []
+    axis = (
+        outcome.axes[0]
+        if outcome.family.has_intercept
+        else f"{outcome.words.contrast} to a typical patient"
+    )
     for (name, by), own in curves.items():
-        draw = partial(plots.effect_curve, own, colour, results.label(name), outcome.axes[0])
+        draw = partial(plots.effect_curve, own, colour, results.label(name), axis)
         title = f"{model}: {name} by {by}" if by else f"{model}: {name}"
         panels.append(Figure(file_name("effect", model, len(panels) + 1), title, draw, (3.5, 2.7)))
     if len(rows) and not any(by for _, by in curves):

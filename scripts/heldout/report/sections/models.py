@@ -1,6 +1,7 @@
 """What each model says: its fit, coefficients and tests, with its figures among them."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from heldout import words
@@ -15,6 +16,7 @@ from heldout.report.blocks import (
     under,
 )
 from heldout.report.results import Results
+from heldout.report.sections import follow_up
 from heldout.report.sections.model_figures import (
     effects,
     forest,
@@ -46,6 +48,9 @@ def section(results: Results) -> Section:
         ]
         blocks += [forest(results, model), _terms(results, model), *effects(results, model)]
         blocks += [tuning(results, model), residuals(results, model)]
+        blocks += follow_up.proportional_hazards(results, model)
+        if results.models[model].competing is not None:
+            blocks.append(_coefficients(replace(results, cause="competing"), model))
     rows = [
         [row.model, row.versus, _TESTS[row.test], *_test_cells(row)]
         for row in results.table("nested").itertuples()
@@ -71,7 +76,7 @@ def _introduction(results: Results, model: str) -> str:
     for chosen in results.table("chosen", model=model).itertuples():
         text += f" On all rows, {chosen.winner} won."
     shown = [
-        f"{name} {words.number(statistics[key], 5 if statistics[key] > 100 else 3)}"
+        f"{name} {_statistic(statistics[key])}"
         for key, name in results.outcome.words.statistics.items()
         if key in statistics
     ]
@@ -82,6 +87,11 @@ def _introduction(results: Results, model: str) -> str:
             p = p if p.startswith("<") else f"= {p}"
             text += f" (overall test on {words.count(statistics['df'])} df, p {p})"
         text += "."
+    if results.models[model].competing is not None:
+        text += (
+            " The hazard ratios here are for the event among those who have had neither kind. The "
+            "risk also depends on the hazard of the competing events, whose table comes last."
+        )
     if "lambda" in statistics:
         lam, l1, l2 = (words.number(statistics[key]) for key in ("lambda", "lambda1", "lambda2"))
         text += (
@@ -93,18 +103,25 @@ def _introduction(results: Results, model: str) -> str:
     return text
 
 
+def _statistic(value: float) -> str:
+    return (
+        words.count(value) if value % 1 == 0 else words.number(value, 5 if abs(value) > 100 else 3)
+    )
+
+
 def _coefficients(results: Results, model: str) -> Grid:
-    intercept = next(results.table("coefficients", model=model, fit="full").itertuples())
+    every = list(results.table("coefficients", model=model, fit="full").itertuples())
+    intercept = every[:1] if results.outcome.family.has_intercept else []
     slopes = largest(results, model, MOST_ROWS)
     tested, spec, ratio = (
-        known(intercept.se),
+        any(known(row.se) for row in every),
         results.specs[model],
         results.outcome.words.ratio_column,
     )
     is_basis = {name for name, term in in_terms(results, model).items() if term.has_basis}
 
     def as_ratio(row: Any) -> str:
-        if row is intercept or row.term in is_basis:
+        if (intercept and row is intercept[0]) or row.term in is_basis:
             return ""
         return words.interval(*(getattr(row, f"{ratio}{end}") for end in ("", "_lower", "_upper")))
 
@@ -114,13 +131,17 @@ def _coefficients(results: Results, model: str) -> Grid:
     }
     if ratio:
         columns[results.outcome.words.effect] = as_ratio
-    rows, caption, note = [intercept, *slopes.itertuples()], f"Coefficients of {model}", ""
+    rows, caption, note = [*intercept, *slopes.itertuples()], f"Coefficients of {model}", ""
+    if results.cause != "event":
+        caption = f"Coefficients of {model} for the competing events"
     if tested:
         columns |= {
             "SE": lambda row: words.number(row.se, 2),
             "p": lambda row: words.p_value(row.p_value),
         }
         caption, note = f"{caption}, with 95% intervals", _METHODS[rows[-1].method]
+    elif results.cause != "event" and spec.has_inference and not spec.impute:
+        note = "In some level there is no such event, so a light ridge penalty stood in."
     elif spec.has_inference:
         note = "Standard errors must allow for the imputation, and so need the bootstrap."
     elif not spec.existing:

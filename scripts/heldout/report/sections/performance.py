@@ -48,9 +48,9 @@ def _designs(results: Results, model: str) -> Grid:
         )
     if results.bootstrap_doubtful(model):
         notes.append("With this much overfitting the bootstrap corrects too little.")
-    if (author := MEASURES[lead.metric].interval_by) and model in results.developed:
+    if results.outcome.words.published and model in results.developed:
         notes.append(
-            f"The intervals of the AUC are {author}'s and LeDell's, as R and Stata give them. "
+            f"{results.outcome.words.published} "
             "Those of apparent figures are not for new patients, and under cross-validation they "
             "are too narrow: quote the one at the top of this report."
         )
@@ -115,7 +115,7 @@ def _comparisons(results: Results) -> Grid:
     lead, second = MEASURES[results.outcome.roles.lead], MEASURES[results.outcome.roles.second]
     rows = []
     by = ["model", "versus", "design", "cohort"]
-    within = results.outcome.roles.within_folds
+    within = lead.within_folds
     for own in split_by(results.leading("comparisons"), by).values():
         found = {row.metric: row for row in own.itertuples() if words.known(row.difference)}
         if not {lead.name, second.name} <= found.keys():

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from heldout import words
 from heldout.config.spec import Key
-from heldout.measures import Measure, measures_of
+from heldout.measures import MEASURES, Measure, measures_of
 from heldout.report.blocks import Grid
 from heldout.report.plots.validation import Series
 from heldout.report.results import Results, design_name, file_name
@@ -49,7 +49,7 @@ def measure_grid(
         ]
         for name, key in keys.items()
     ]
-    has_both = any(measure.name == roles.within_folds for measure in shown)
+    has_both = any(measure.name == MEASURES[roles.lead].within_folds for measure in shown)
     header = [f"{m.label}, pooled" if m.name == roles.lead and has_both else m.label for m in shown]
     marked = (
         i

@@ -1,0 +1,42 @@
+"""Guess, for `heldout init --time`, what each value of the outcome means, and a horizon."""
+
+import re
+
+import numpy as np
+
+from heldout.arrays import Floats
+from heldout.errors import UserError
+from heldout.table import Column
+
+_CENSORED = re.compile(r"0|no|false|none|.*(cens|alive|lost|free).*", re.IGNORECASE)
+_DEATH = re.compile(r".*(death|dead|died).*", re.IGNORECASE)
+_DAYS_A_YEAR = 365.25
+
+
+def states(column: Column, event: str | None) -> tuple[str, list[str], list[str]]:
+    """The event, the competing events and censoring, which is the first value if no name says."""
+    levels = list(column.categorical().levels or ())
+    if event is not None and (position := column.categorical().position(event)) is not None:
+        event = levels[position]
+    others = [level for level in levels if level != event]
+    censored = [level for level in others if _CENSORED.fullmatch(level)]
+    if not censored and len(levels) > 1:
+        censored = others[:1]
+    rest = [level for level in others if level not in censored]
+    if event is None and not rest:
+        raise UserError(
+            "every value of the outcome seems to mean censoring. Name one with --event."
+        )
+    # Death rules other events out, and they don't rule it out.
+    event = event or min(rest, key=lambda level: bool(_DEATH.fullmatch(level)))
+    return event, [level for level in rest if level != event], censored
+
+
+def horizon(time: Floats, event_times: Floats, in_days: bool) -> float:
+    """A round time by which many of the events have come, and many patients are still followed."""
+    latest = min(np.quantile(time, 0.75), np.quantile(event_times, 0.9))
+    rounds = np.outer(10.0 ** np.arange(-6, 12), [1, 2, 3, 5]).ravel()
+    if in_days and latest >= _DAYS_A_YEAR:
+        rounds = np.floor(rounds[rounds >= 1] * _DAYS_A_YEAR)
+    usable = rounds[(rounds <= latest) & (rounds >= event_times.min())]
+    return float(f"{usable[-1]:.6g}") if len(usable) else float(np.median(event_times))

@@ -1,0 +1,102 @@
+"""The tables that only a time-to-event outcome has."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from heldout.arrays import Floats, Ints, Responses, Z
+from heldout.outcomes.risk import Risk
+from heldout.scoring.follow_up import CENSORED, COMPETING, EVENT, FollowUp
+from heldout.scoring.hazard_fits import HazardCurve
+from heldout.scoring.intervals import design_effect
+from heldout.scoring.lowess import curve_points
+from heldout.scoring.scored import Scored
+from heldout.solvers.cox import COX, cox_response
+from heldout.solvers.families import LOG_HAZARD
+from heldout.solvers.newton import Failure, newton
+from heldout.tables import Tables
+
+_RISK_GROUPS = 4
+
+
+def risk_by(outcome: Risk, time: float, y: Responses, patient: Ints | None) -> dict[str, float]:
+    """The observed risk. It is unknown once all who were still followed have been censored."""
+    last = y["time"] == y["time"].max(initial=0)
+    found = {"at_risk": float((y["time"] >= time).sum())}
+    if not len(y) or (not found["at_risk"] and (y["status"][last] == CENSORED).any()):
+        return found | dict.fromkeys(("risk", "lower", "upper"), np.nan)
+    values = FollowUp.until(time, y["time"], y["status"]).pseudo_values()
+    lower, upper = outcome.mean_interval(values, len(y) / design_effect(values, patient))
+    return found | {"risk": float(np.clip(values.mean(), 0, 1)), "lower": lower, "upper": upper}
+
+
+def _quartiles_of_follow_up(y: Responses) -> Floats:
+    """By the reverse Kaplan-Meier curve (Schemper and Smith 1996)."""
+    times, place = np.unique(y["time"], return_inverse=True)
+    leaving, censored = np.bincount(place), np.bincount(place, y["status"] == CENSORED)
+    followed = np.cumprod(1 - censored / np.cumsum(leaving[::-1])[::-1])
+    return np.append(times, np.nan)[np.searchsorted(-followed, [-0.75, -0.5, -0.25])]
+
+
+def follow_up(
+    outcome: Risk, horizons: Sequence[float], y: Responses, patient: Ints | None
+) -> Tables:
+    quartiles, rows = dict(zip(("q1", "median", "q3"), _quartiles_of_follow_up(y), strict=True)), []
+    for horizon in horizons:
+        ended = y["status"][y["time"] <= horizon]
+        counts = {"events": (ended == EVENT).sum(), "competing": (ended == COMPETING).sum()}
+        counts["censored"] = (y["status"][y["time"] < horizon] == CENSORED).sum()
+        observed = risk_by(outcome, horizon, y, patient)
+        rows.append({"horizon": horizon, "n": len(y), **counts, **observed, **quartiles})
+    return Tables(follow_up=rows)
+
+
+def by_level(
+    outcome: Risk, horizon: float, y: Responses, level: pd.Series, patient: Ints | None
+) -> pd.DataFrame:
+    rows = []
+    for own in (np.flatnonzero(level == name) for name in level.cat.categories):
+        found = risk_by(outcome, horizon, y[own], None if patient is None else patient[own])
+        counts = {"n": len(own), "events": (y["status"][own] == EVENT).sum()}
+        rows.append(counts | {"time_at_risk": y["time"][own].sum()} | found)
+    return pd.DataFrame(rows)
+
+
+def risk_groups(
+    outcome: Risk, lp: Floats, risks: dict[float, Floats], y: Responses, patient: Ints | None
+) -> Tables:
+    """Observed and mean predicted risk over time, in quarters by `lp`. Ties stay together."""
+    cuts = np.quantile(lp, np.arange(1, _RISK_GROUPS) / _RISK_GROUPS)
+    group, tables = np.unique(np.searchsorted(cuts, lp), return_inverse=True)[1], Tables()
+    for number in range(group.max() + 1):
+        own = np.flatnonzero(group == number)
+        rows = [{"time": 0, "at_risk": len(own), "risk": 0, "predicted": 0.0}]
+        for time, predicted in risks.items():
+            found = risk_by(outcome, time, y[own], None if patient is None else patient[own])
+            rows.append({"time": time, **found, "predicted": predicted[own].mean()})
+        table = pd.DataFrame(rows).rename(columns={"risk": "observed"})
+        tables.add("risk_groups", table, group=number + 1)
+    return tables
+
+
+def censoring(horizon: float, lp: Floats, y: Responses) -> Tables:
+    """The hazard ratio of being censored before the horizon, per standard deviation of `lp`."""
+    censored, ones = (y["status"] == CENSORED) & (y["time"] < horizon), np.ones(len(y))
+    if not censored.any() or np.ptp(lp) == 0:
+        return Tables()
+    z, response = np.array([ones, (lp - lp.mean()) / lp.std()]), cox_response(y["time"], censored)
+    if isinstance(beta := newton(z, response, ones, COX, np.zeros(2)), Failure):
+        return Tables()
+    se = COX.on(response, ones).at(beta @ z).information(z)[1, 1] ** -0.5
+    ratio, lower, upper = np.exp(np.clip(beta[1] + Z * se * np.array([0, -1, 1]), -50, 50))
+    row = {"share": censored.mean(), "hazard_ratio": ratio, "lower": lower, "upper": upper}
+    return Tables(censoring=[row])
+
+
+def hazard_curve(stacked: Scored, curve: HazardCurve, wider: float) -> pd.DataFrame:
+    at = curve_points(stacked.ranked)
+    lp = LOG_HAZARD.link(at.clip(1e-300, 1 - 1e-15))
+    margin = Z * np.sqrt(wider * curve.variance(lp, stacked.patient))
+    observed, lower, upper = (LOG_HAZARD.mean(curve(lp) + side * margin) for side in (0, -1, 1))
+    return pd.DataFrame({"predicted": at, "observed": observed, "lower": lower, "upper": upper})

@@ -1,0 +1,58 @@
+"""Findings about follow-up: too little of it, censoring that follows risk, and changing effects."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from heldout import words
+from heldout.report.findings.finding import Finding, in_cohort
+from heldout.report.results import Results
+from heldout.tables import split_by
+
+_FEW_AT_RISK = 10
+_CENSORED, _RATIO = 0.1, 1.2
+_DRIFT = 1.25
+
+
+def few_at_risk(results: Results) -> Iterator[Finding]:
+    for row in results.tables["follow_up"].itertuples():
+        if row.at_risk < _FEW_AT_RISK:
+            when = results.outcome.at(row.horizon).when
+            yield Finding(
+                f"Fewer than {_FEW_AT_RISK} patients{in_cohort(row.cohort)} are still at "
+                f"risk{when}, so the figures for that time rest on very few. Choose an earlier "
+                "horizon.",
+                f"under {_FEW_AT_RISK} at risk at the horizon",
+            )
+
+
+def censoring(results: Results) -> Iterator[Finding]:
+    for key in [results.honest(results.best), *results.harder_tests(results.best)]:
+        for row in results.leading("censoring", key).itertuples() if key.design != "centre" else ():
+            is_large = not 1 / _RATIO < row.hazard_ratio < _RATIO
+            if row.share > _CENSORED and is_large and not row.lower <= 1 <= row.upper:
+                ratio = words.interval(row.hazard_ratio, row.lower, row.upper)
+                yield Finding(
+                    f"In {results.test_name(key)}, patients at "
+                    f"{'higher' if row.lower > 1 else 'lower'} predicted risk are censored sooner: "
+                    f"hazard ratio {ratio} per standard deviation. The censoring weights and the "
+                    "observed risks assume that censoring does not depend on risk, so the AUC, "
+                    "Brier score and calibration may be biased.",
+                    f"over {_CENSORED:.0%} censored before the horizon, and a hazard ratio beyond "
+                    f"{_RATIO} either way whose interval excludes 1",
+                    key,
+                )
+
+
+def changing_effects(results: Results) -> Iterator[Finding]:
+    for model, rows in split_by(results.table("proportional_hazards"), "model").items():
+        terms = rows[:-1]
+        changing = terms[(terms.p_value < 0.05 / len(terms)) & (terms.drift > np.log(_DRIFT))]
+        if len(changing):
+            yield Finding(
+                f"In {model}, the effect of {words.series(list(changing.term), 4)} changes with "
+                "time, so a hazard ratio is only an average. If calibration is off at a horizon, "
+                "data.censor_at can end follow-up there.",
+                "the test of proportional hazards, at 5% over a model's terms; and a change in the "
+                f"hazard ratio per standard deviation of over {_DRIFT} times",
+            )
