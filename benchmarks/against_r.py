@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness import ROOT, cohort, snakemake, table, timed, write_csv
+from harness import ROOT, cohort, followed, snakemake, table, timed, write_csv
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Workload:
     peer: list[str]
     # How far each design's AUC may be from R's, whose replicates and inner folds differ.
     tolerances: dict[str, float]
+    metric: str = "auc"
 
 
 def _tuned(repeats: int, **penalty: Any) -> dict[str, Any]:
@@ -30,6 +31,8 @@ def _tuned(repeats: int, **penalty: Any) -> dict[str, Any]:
 
 
 _WCGS = {"data": {"outcome": "chd69", "exclude": ["chol >= 645"]}, "split": 0.5}
+# No event is later than the horizon, so that C is over all follow-up, as R's is.
+_TIMED = {"data": {"time": "time", "censor_at": 3000}, "horizon": 3000}
 WORKLOADS = {
     "small": Workload(
         None,
@@ -47,13 +50,30 @@ WORKLOADS = {
         {"cv": 0.002},
     ),
     "wide": Workload((150, 6_000), _tuned(10, penalty="lasso"), ["tuned", "1", "10"], {"cv": 0.03}),
+    "cox": Workload(
+        (80_000, 24),
+        _TIMED | {"models": {"m": {"formula": "."}}},
+        ["cox"],
+        {"bootstrap": 5e-4},
+        "c_harrell",
+    ),
+    "cox_lasso": Workload(
+        (3_000, 100),
+        _TIMED | _tuned(5, penalty="lasso"),
+        ["tuned", "1", "5"],
+        {"cv": 0.004},
+        "c_harrell",
+    ),
 }
 
 
 def compare(name: str, rscript: Path, seed: int, runs: int, folder: Path) -> bool:
     work = WORKLOADS[name]
     if work.shape:
-        write_csv(cohort(*work.shape, seed), folder / "data.csv")
+        write_csv(
+            (followed if "horizon" in work.config else cohort)(*work.shape, seed),
+            folder / "data.csv",
+        )
     else:
         shutil.copyfile(ROOT / "data" / "wcgs.csv", folder / "data.csv")
     command = [str(rscript), str(ROOT / "benchmarks" / "peers" / "peer.R"), *work.peer]
@@ -71,10 +91,10 @@ def compare(name: str, rscript: Path, seed: int, runs: int, folder: Path) -> boo
     found = {
         r["design"]: float(r["estimate"])
         for r in table(folder, "performance")
-        if r["metric"] == "auc"
+        if r["metric"] == work.metric
     }
     agree = all(abs(found[d] - expected[d]) <= most for d, most in work.tolerances.items())
-    answers = [f"{d} AUC {found[d]:.4f}, R {expected[d]:.4f}" for d in work.tolerances]
+    answers = [f"{d} {work.metric} {found[d]:.4f}, R {expected[d]:.4f}" for d in work.tolerances]
     if "path" in expected:
         steps = len(table(folder, "tuning"))
         agree &= steps >= expected["path"]

@@ -46,6 +46,15 @@ def cohort(rows: int, columns: int, seed: int, binary: bool = True) -> pd.DataFr
     return pd.DataFrame({"y": y} | {f"x{j + 1}": x[j] for j in range(columns)})
 
 
+def followed(rows: int, columns: int, seed: int, competing: bool = False) -> pd.DataFrame:
+    """With days of follow-up in `time`. About three in ten have the event."""
+    frame, rng = cohort(rows, columns, seed, binary=False), np.random.default_rng([seed, 1])
+    times = [rng.uniform(300, 3650, rows), rng.exponential(3000 * np.exp(-0.6 * frame.y))]
+    if competing:
+        times.append(rng.exponential(8000 * np.exp(-0.5 * frame.x1)))
+    return frame.assign(y=np.argmin(times, axis=0), time=np.ceil(np.min(times, axis=0)))
+
+
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
     arrow_csv.write_csv(pa.Table.from_pandas(frame, preserve_index=False), path)
 

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from unittest import mock
@@ -21,6 +22,7 @@ from heldout.config.models import PenalisedSpec, RegressionSpec
 from heldout.learners import learner_for
 from heldout.outcomes.binary import Binary
 from heldout.outcomes.continuous import Continuous
+from heldout.outcomes.survival import Survival
 from heldout.pipeline.plan import Plan
 from heldout.sample import Sample
 from heldout.table import Column
@@ -28,6 +30,8 @@ from heldout.table import Column
 ROOT = Path(__file__).resolve().parents[1]
 REFERENCES = ROOT / "tests" / "references"
 R = json.loads((REFERENCES / "r.json").read_text())
+SURVIVAL = json.loads((REFERENCES / "survival.json").read_text())
+HORIZON = 8.25
 
 
 @cache
@@ -50,6 +54,29 @@ def simulated(n=200, p=3, seed=0, binary=True, effect=1.0):
     frame = pd.DataFrame(rng.normal(size=(n, p)).round(4), columns=[f"x{j + 1}" for j in range(p)])
     lp = effect * (frame.x1 - 0.5 * frame.iloc[:, -1])
     return frame.assign(y=(rng.logistic(size=n) < lp) * 1 if binary else lp + rng.normal(size=n))
+
+
+def followed():
+    """R's data: `y` marks the event at time `t`, and `state` also has 2 for a competing one."""
+    return pd.DataFrame(SURVIVAL["data"])
+
+
+def simulated_follow_up(n=240, seed=0, competing=False):
+    rng = np.random.default_rng([5, seed])
+    frame = pd.DataFrame(rng.normal(size=(n, 2)).round(4), columns=["x1", "x2"])
+    rates = [0.08 * np.exp(0.8 * frame.x1 - 0.4 * frame.x2), 0.04 * np.exp(0.5 * frame.x2)]
+    times = np.array([rng.uniform(0, 30, n), *(rng.exponential(1 / own) for own in rates)])
+    times = times if competing else times[:2]
+    return frame.assign(t=times.min(axis=0).round(6), y=times.argmin(axis=0))
+
+
+def timed_sample(frame, status="y", horizon=HORIZON, patient=None):
+    frame = pd.DataFrame(frame)
+    sample = sample_of(frame, status, patient)
+    competing = ["2"] if (frame[status] == 2).any() else []
+    outcome = Survival(status, "", "1", competing, ["0"], "t", horizons=(horizon,))
+    y = outcome.response(sample.table | {status: Column(sample.y)}, str)
+    return replace(sample, y=y, outcome=outcome)
 
 
 def outcome_of(y):
@@ -88,7 +115,7 @@ def configured(frame=None, model=".", **config):
 
 
 def whole_analyses():
-    """Two small configs that between them use every rule and make every table."""
+    """Three small configs that between them use every rule and make every table."""
     frame = simulated(240).assign(site=list("abc") * 80)
     frame.loc[::9, "x2"] = np.nan
     simulated(240, seed=1).assign(site=frame.site).to_csv("b.csv", index=False)
@@ -115,6 +142,7 @@ def whole_analyses():
     config = configured(frame, models=models, data={"truth": "mean"}, folds=3, name="linear")
     Path("data.csv").write_text(f"A title\n\n{Path('data.csv').read_text()}")
     yield config
+    yield configured(simulated_follow_up(), data={"time": "t"}, horizon=5, folds=3, name="timed")
 
 
 def run_job(plan, output):

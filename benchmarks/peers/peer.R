@@ -18,21 +18,31 @@ validate_on_two_cores <- function(fit, replicates) {
   })
   (halves[[1]] + halves[[2]]) / 2
 }
+read <- function() {
+  d <- data.table::fread("data.csv", data.table = FALSE)
+  if (is.null(d$time)) d else transform(d, y = y * (time <= 3000), time = pmin(time, 3000))
+}
 answer <- function(...) writeLines(paste(names(c(...)), format(c(...), digits = 12)), "answer.txt")
 
 if (args[1] == "small") {
   file.copy(file.path(here, "small.Rmd"), ".", overwrite = TRUE)
   rmarkdown::render("small.Rmd", quiet = TRUE)
+} else if (args[1] == "cox") {
+  d <- read()
+  fit <- rms::cph(reformulate(setdiff(names(d), c("y", "time")), "survival::Surv(time, y)"), d, x = TRUE, y = TRUE)
+  answer(bootstrap = validate_on_two_cores(fit, 500)[["Dxy"]] / 2 + 0.5)
 } else if (args[1] == "bootstrap") {
-  d <- data.table::fread("data.csv", data.table = FALSE)
+  d <- read()
   fit <- rms::lrm(reformulate(setdiff(names(d), "y"), "y"), d, x = TRUE, y = TRUE)
   answer(bootstrap = validate_on_two_cores(fit, 500)[["Dxy"]] / 2 + 0.5)
 } else {
   suppressMessages(library(glmnet))
-  d <- data.table::fread("data.csv", data.table = FALSE)
-  x <- as.matrix(d[names(d) != "y"])
+  d <- read()
+  x <- as.matrix(d[!names(d) %in% c("y", "time")])
+  y <- if (is.null(d$time)) d$y else survival::Surv(d$time, d$y)
   folds <- deal_folds(d$y, 10, as.integer(args[3]))
-  tuned <- function(rows) cv.glmnet(x[rows, ], d$y[rows], family = "binomial", alpha = as.numeric(args[2]))
+  tuned <- function(rows) cv.glmnet(x[rows, ], y[rows], family = if (is.null(d$time)) "binomial" else "cox",
+                                    alpha = as.numeric(args[2]), cox.ties = "efron")
   jobs <- expand.grid(k = 1:10, r = seq_along(folds))
   held_out <- mclapply(0:nrow(jobs), mc.cores = 2, function(i) {
     set.seed(i)
@@ -42,7 +52,8 @@ if (args[1] == "small") {
   })
   areas <- sapply(seq_along(folds), function(r) {
     lp <- unsplit(lapply(held_out[-1][jobs$r == r], as.numeric), folds[[r]])
-    pROC::auc(d$y, lp, direction = "<", quiet = TRUE)
+    if (is.null(d$time)) pROC::auc(y, lp, direction = "<", quiet = TRUE)
+    else survival::concordance(y ~ lp, reverse = TRUE)$concordance
   })
   answer(cv = mean(areas), path = held_out[[1]])
 }

@@ -16,6 +16,9 @@ LASSO = {"models.m.penalty": "lasso"}
 NET = {"models.m.penalty": "elastic_net"}
 DATED = {"split": {"date": "day", "from": "2020-06-01", "format": "%d/%m/%Y"}}
 COHORT = {"external.b.path": "b.csv", "update": []}
+TIMED = {"data.time": "p", "horizon": 0.5}
+STATES = TIMED | {"data.outcome": "k", "data.event": 1, "models.m.formula": "x1"}
+EQUATION = {"models.m": {"coefficients": {"x1": 1}, "baseline_survival": {0.5: 0.8}}}
 TWO_MORE = {"models.a.formula": "x1", "models.b.formula": "x2", "models.c.formula": "x3"}
 
 # For each key: its new value, and what both runs need besides the base for that to matter.
@@ -27,6 +30,12 @@ CHANGES = {
     "data.decimal": (",", {"data.path": "marks.csv", "data.decimal": ".", "models.m.formula": "v"}),
     "data.outcome": ("x3", {}),
     "data.event": (0, {}),
+    "data.time": ("q", TIMED),
+    "data.competing": ([2], STATES | {"data.competing": []}),
+    "data.censor_at": (0.6, TIMED),
+    "horizon": ([0.5, 0.3], TIMED | {"bootstrap": 16}),
+    "models.*.baseline_survival": ({0.5: 0.7}, TIMED | EQUATION),
+    "external.*.time_factor": (2, TIMED | COHORT),
     "data.id": ("pair", {}),
     "data.missing_codes": ([2], {}),
     "data.columns": ({"k": {"type": "categorical"}}, {}),

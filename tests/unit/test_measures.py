@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from heldout.outcomes.binary.sample_size import criteria as binary_criteria
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -216,6 +215,10 @@ def test_the_random_effects_summary_agrees_with_metafor():
 
 
 def test_sample_sizes_agree_with_pmsampsize():
+    def binary_criteria(r2, parameters, rate):
+        y = 1.0 * (np.arange(1000) < round(1000 * rate))
+        return outcome_of(y).sample_size(y, r2, parameters)
+
     assert max(binary_criteria(0.288, 24, 0.174).values()) == 662
     assert max(continuous_criteria(0.2, 25, 1.9, 0.6).values()) == 918
     assert list(binary_criteria(0.1, 12, 0.07).values()) == R["pmsampsize"]

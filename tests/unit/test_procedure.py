@@ -35,7 +35,7 @@ def test_a_polynomial_of_degree_twenty_stays_orthonormal():
 @pytest.mark.parametrize("formula", ["ns(x1, 3)", "rcs(x1, 4)"])
 def test_splines_are_straight_beyond_their_knots(formula):
     model = develop(simulated(binary=False), formula).model
-    far = model.linear_predictor(sample_of(simulated(3).assign(x1=[10, 20, 30])).table, 3)
+    far = model.forecast(sample_of(simulated(3).assign(x1=[10, 20, 30])).table, 3).lp
     assert far[2] - far[1] == approx(far[1] - far[0])
 
 
@@ -133,7 +133,7 @@ def test_an_imputed_row_gets_the_mean_prediction_over_its_levels(formula):
     line = np.polyfit(known.x, known.g == "b", 1)
     chance = np.polyval(line, frame.x[gaps]).clip(0, 1)
     as_a, as_b, imputed = (
-        model.linear_predictor(sample_of(frame.fillna({"g": level})).table, 500)[gaps]
+        model.forecast(sample_of(frame.fillna({"g": level})).table, 500).lp[gaps]
         for level in ("a", "b", np.nan)
     )
     assert_allclose(imputed, (1 - chance) * as_a + chance * as_b)

@@ -309,8 +309,8 @@ class Survival(Risk):
         return tables.follow_up(self, self.every_horizon, y, patient)
 
     def most_r2(self, y: Responses) -> float:
-        """Equation 23 of Riley et al. (2019)."""
-        share = float(self.events(y).mean())
+        """Equation 23 of Riley et al. (2019), for whole events in 10,000 as pmsampsize has it."""
+        share = math.ceil(10_000 * self.events(y).mean()) / 10_000
         return 1 - math.exp(2 * share * (math.log(share) - 1))
 
     def explained(self, lp: Floats, y: Responses) -> float:

@@ -45,14 +45,17 @@ def censoring(results: Results) -> Iterator[Finding]:
 
 
 def changing_effects(results: Results) -> Iterator[Finding]:
+    found = []
     for model, rows in split_by(results.table("proportional_hazards"), "model").items():
         terms = rows[:-1]
         changing = terms[(terms.p_value < 0.05 / len(terms)) & (terms.drift > np.log(_DRIFT))]
         if len(changing):
-            yield Finding(
-                f"In {model}, the effect of {words.series(list(changing.term), 4)} changes with "
-                "time, so a hazard ratio is only an average. If calibration is off at a horizon, "
-                "data.censor_at can end follow-up there.",
-                "the test of proportional hazards, at 5% over a model's terms; and a change in the "
-                f"hazard ratio per standard deviation of over {_DRIFT} times",
-            )
+            found.append(f"{words.series(list(changing.term), 4)} in {model}")
+    if found:
+        yield Finding(
+            f"Hazards are not proportional for {'; and for '.join(found[:3])}"
+            f"{', among others' if found[3:] else ''}. Those hazard ratios are averages over time. "
+            "If calibration is off at a horizon, data.censor_at can end follow-up there.",
+            "the test of proportional hazards, at 5% over a model's terms; and a change in the "
+            f"hazard ratio per standard deviation of over {_DRIFT} times",
+        )

@@ -15,6 +15,7 @@ from heldout.report.sections import parts
 from heldout.report.sections.shared import held_out_series, measure_grid, shown_in
 from heldout.tables import split_by
 
+_MOST_MEASURES = 4
 _GUIDE = {
     "apparent": "Apparent figures come from the rows that a model was fitted to, and flatter it.",
     "cv": "Cross-validation scores each patient with a model developed without them: trust it.",
@@ -30,7 +31,7 @@ def section(results: Results) -> Section:
     blocks: list[Block] = [
         Text(" ".join(text for design, text in _GUIDE.items() if design in designs))
     ]
-    blocks += [_designs(results, model) for model in results.specs]
+    blocks += [grid for model in results.specs for grid in _designs(results, model)]
     blocks += [_side_by_side(results), _roc_curves(results), _bias_variance(results)]
     blocks += under("Which model predicts better?", _comparisons(results))
     blocks += under("By centre", *parts.centres(results))
@@ -38,7 +39,7 @@ def section(results: Results) -> Section:
     return Section("performance", "How well it predicts", blocks)
 
 
-def _designs(results: Results, model: str) -> Grid:
+def _designs(results: Results, model: str) -> list[Grid]:
     notes, lead = [], results.measure(Key(model, "cv"), results.outcome.roles.lead)
     if words.known(lead.repeat_sd):
         low, high = words.number(lead.repeat_min, 4), words.number(lead.repeat_max, 4)
@@ -56,7 +57,15 @@ def _designs(results: Results, model: str) -> Grid:
         )
     keys = {design_name(key): key for key in results.keys(model)}
     caption = f"Performance of {model}, with 95% intervals"
-    return measure_grid(results, caption, keys, shown_in(results, "performance"), " ".join(notes))
+    shown = shown_in(results, "performance")
+    return [
+        measure_grid(results, caption, keys, shown[:_MOST_MEASURES], " ".join(notes)),
+        *(
+            [measure_grid(results, f"{caption}, continued", keys, shown[_MOST_MEASURES:])]
+            if shown[_MOST_MEASURES:]
+            else []
+        ),
+    ]
 
 
 def _side_by_side(results: Results) -> Figures:
