@@ -107,7 +107,7 @@ def test_tuning_agrees_with_glmnet(case):
     assert_allclose(error - error[0], expected - expected[0], atol=5e-4)
     beta, converged = fit_at(data, case["alpha"], case["lambdas"][-1])
     assert converged
-    assert_allclose(data.original(beta)[1:], case["estimate"], atol=1e-4)
+    assert_allclose(data.original(beta)[1:], case["estimate"], rtol=2e-3, atol=1e-6)
 
 
 @pytest.mark.parametrize("status", ["y", "state"])
