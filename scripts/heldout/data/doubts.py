@@ -24,7 +24,7 @@ from heldout.table import Column
 from heldout.words import exact
 
 _TIME_NAME = re.compile(
-    r"^(t|days?|weeks?|months?|years|[a-z]?times?)$|^time(?!s)|[\W_]time$|fu[\W_]?(time|days|months|y)"
+    r"^(t|days?|weeks?|months?|years|[a-z]{0,2}times?)$|^time(?!s)|[\W_]time$|fu[\W_]?(time|days|months|y)"
     r"|follow|lenfol|^surv|(days|months|years)[\W_]?(to|until)",
     re.IGNORECASE,
 )

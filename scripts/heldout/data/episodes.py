@@ -20,7 +20,8 @@ _ENTRY = re.compile(
 _FEWEST_PAIRS = 15
 _ADVICE = (
     "Time-varying predictors and recurrent events are outside heldout. Keep one row a patient, "
-    "with the predictors as they were at the start, and the time to the first event."
+    "with the predictors as they were at the start, and the time to the first event; "
+    "data.exclude can remove the others."
 )
 
 

@@ -80,6 +80,8 @@ class Words:
     by_level: dict[str, str]
     # Of any intervals that stay as other tools give them.
     published: str = ""
+    # What an update refits to put the level right.
+    level: str = "intercept"
 
 
 @dataclass(frozen=True)

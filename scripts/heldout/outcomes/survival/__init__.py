@@ -88,6 +88,7 @@ class Survival(Risk):
         },
         by_level={"events": "Events", "time_at_risk": "Time at risk", "risk": "Observed risk"},
         published="The intervals of the AUC and of C are as R gives them.",
+        level="baseline",
     )
 
     # Reading the response

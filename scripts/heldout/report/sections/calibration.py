@@ -120,7 +120,7 @@ def _updates(results: Results) -> list[Block]:
         keys, panels = {"Original": Key(model, "external", cohort)}, []
         for row in rows.itertuples():
             name, key = UPDATES[row.method], Key(row.updated_model, "cv", cohort)
-            name = name.replace("intercept", "baseline") if results.horizon else name
+            name = name.replace("intercept", results.outcome.words.level)
             keys[name.capitalize()] = key
             panels.append(_plot(results, key, f"{model}: {name}"))
         shift, line = results.leading("recalibration", keys["Original"]).itertuples()
