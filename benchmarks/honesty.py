@@ -61,7 +61,7 @@ class Truth:
         sample = population(scenario, shift)
         outcome = sample.outcome.at(sample.outcome.horizons[0])
         lp = model.pruned().forecast(sample.table, sample.n).at(outcome.horizon)
-        self.scored = scored = outcome.score(lp, sample.y)
+        self.scored = scored = outcome.score(lp, sample.observed)
         shown = (m for m in measures_of(outcome.kind) if m.name in SHOWN and not m.needs_folds)
         self.values = {name: m.value(scored) for m in shown for name in (m.name, m.within_folds)}
         self.curve = Smooth.of(scored.ranked, scored.known, bin_starts(scored.ranked, 400))
@@ -108,7 +108,7 @@ def held_out(scored: list[Predictions], truths: list[Truth]) -> Iterator[Outcome
     if isinstance(full.sample.outcome, Risk):
         threshold = truth.scored.mean
         (row,) = use_tables(full, [threshold])["net_benefit"].to_dict("records")
-        true = at_threshold(truth.scored.ranked, None, threshold)
+        true = at_threshold(truth.scored, threshold)
         yield design, "net_benefit", row["estimate"], true["estimate"], row["lower"], row["upper"]
         for rate in RATES:
             yield design, rate, row[rate], true[rate], row[f"{rate}_lower"], row[f"{rate}_upper"]

@@ -8,6 +8,7 @@ from heldout.sample import load_samples
 from heldout.tables import Tables, key_columns
 from heldout.validate.calibrate import curve_tables, groups, subgroup_curves, use_tables
 from heldout.validate.gather import with_updates
+from heldout.validate.points import points_table
 
 
 def main(settings: Calibrate, data: Path, output: Path) -> None:
@@ -20,6 +21,8 @@ def main(settings: Calibrate, data: Path, output: Path) -> None:
                 own.include(use_tables(predictions, settings.thresholds))
             if found.lead and not found.is_update:
                 own.include(subgroup_curves(predictions, settings.subgroups, settings.min_events))
+                if found.ranks_as is not None and found.key.design in ("cv", "external"):
+                    own.include(points_table(predictions))
             tables.include(own, **key_columns(predictions.key))
         sample, key = found.sample, found.key
         if (
@@ -28,6 +31,6 @@ def main(settings: Calibrate, data: Path, output: Path) -> None:
             and not found.is_update
             and key.design in ("cv", "external")
         ):
-            own = sample.outcome.over_time(found.over_time(), sample.y, sample.patient)
+            own = sample.outcome.over_time(found.over_time(), sample.observed)
             tables.include(own, **key_columns(replace(key, horizon=sample.outcome.horizons[0])))
     tables.save(output)

@@ -21,7 +21,7 @@ from heldout.validate.pool import performance_tables
 from heldout.validate.resamples import resample_tables
 from heldout.validate.sample_size import sample_size
 from heldout.validate.truth import Decomposition
-from heldout.validate.verdicts import judge
+from heldout.validate.verdicts import evidence, judge
 
 
 def main(settings: Pool, data: Path, output: Path) -> None:
@@ -35,11 +35,17 @@ def main(settings: Pool, data: Path, output: Path) -> None:
         tables.include(_held_out(settings, samples, horizon, best))
         best = tables["headline"].model.iloc[0]
     judge(tables)
-    tables.include(_bootstrapped(settings, sample, parameters))
+    tables.include(_bootstrapped(settings, samples, parameters))
     for model, path in settings.decomposed.items():
         tables.add("bias_variance", [store.load(path, Decomposition)], model=model)
     for found in settings.predicted:
-        if found.lead and found.key.design == "cv" and (count := parameters[found.key.model]):
+        is_plain = sample.sampling is None  # Riley's criteria are for no other sample
+        if (
+            is_plain
+            and found.lead
+            and found.key.design == "cv"
+            and (count := parameters[found.key.model])
+        ):
             each = gather(found, samples).at(None).lp
             explained = float(np.mean([sample.outcome.explained(lp, sample.y) for lp in each]))
             own = sample_size(sample, count, explained, settings.expected_r2)
@@ -71,15 +77,19 @@ def _held_out(
     return tables
 
 
-def _bootstrapped(settings: Pool, sample: Sample, parameters: dict[str, int]) -> Tables:
-    tables = Tables()
+def _bootstrapped(settings: Pool, samples: dict[str, Sample], parameters: dict[str, int]) -> Tables:
+    tables, sample = Tables(), samples[MAIN]
+    apparent = {own.key.model: own for own in settings.predicted if own.key.design == "apparent"}
     for bootstrap in settings.bootstrapped:
         for replicates in merged(bootstrap.paths):
             own = resample_tables([each.notes for each in replicates.each], bootstrap.lead)
             size = parameters[bootstrap.key.model]
-            own.add("performance", optimism.corrected_performance(replicates, sample, size))
+            own.add("performance", rows := optimism.corrected_performance(replicates, sample, size))
+            fitted = gather(apparent[bootstrap.key.model], samples).at(replicates.horizon)
+            own.add("verdicts", evidence(fitted, rows, corrected=True))
             if bootstrap.lead:
                 own.include(optimism.corrected_curves(replicates, sample))
                 own.include(optimism.stability(replicates))
             tables.include(own, **key_columns(replace(bootstrap.key, horizon=replicates.horizon)))
+    judge(tables, 0.2)  # on top of the others, so that the bootstrap changes none of their verdicts
     return tables

@@ -28,12 +28,17 @@ def logit(risk: Any) -> Any:
     return np.log(risk / (1 - risk))
 
 
-def copies(values: NDArray[Any], counts: Floats) -> NDArray[Any]:
-    """The values as a resample holds them: each as often as its row was drawn."""
-    times = counts.astype(np.intp)
-    if (times != counts).any():
-        raise ValueError("A resample's counts are whole numbers. Sampling weights are no counts.")
-    return np.repeat(values, times)
+def copies(values: Floats, weights: Floats) -> Floats:
+    """The values as the population holds them: each as often as its row weighs.
+
+    Fractions are carried on from each value to the next larger, which keeps every quantile.
+    """
+    times = weights.astype(np.intp)
+    if (times == weights).all():
+        return np.repeat(values, times)
+    order = np.argsort(values, kind="stable")
+    reached = np.rint(np.cumsum(weights[order])).astype(np.intp)
+    return np.repeat(values[order], np.diff(reached, prepend=0))
 
 
 def totals_by(group: Ints, values: Floats, count: int) -> Floats:

@@ -11,6 +11,9 @@ from heldout import store
 from heldout.arrays import Flags, Floats, Ints, Responses, in_order_of_appearance
 from heldout.config.spec import MAIN
 from heldout.outcomes import Outcome
+from heldout.outcomes.observed import Observed
+from heldout.solvers.offset import WithOffset
+from heldout.solvers.standardise import Standardised, standardise
 from heldout.table import Table
 
 
@@ -29,6 +32,10 @@ class Sample:
     ingredients: dict[str, list[str]] = field(default_factory=dict)
     # Where each row is in a text file or a sheet.
     line: Ints | None = None
+    # How many in the population each row stands for, on any scale; and whether that follows from
+    # its outcome alone, the numbers of cases and of controls having been fixed in advance.
+    sampling: Floats | None = None
+    by_outcome: bool = False
 
     @property
     def n(self) -> int:
@@ -54,6 +61,30 @@ class Sample:
     def response(self) -> Floats:
         """As the solvers take it."""
         return self.outcome.for_solver(self.y)
+
+    @property
+    def observed(self) -> Observed:
+        return Observed(self.y, self.patient, self.sampling)
+
+    def weigh(self, counts: Floats) -> Floats:
+        """The weights of a resample. They sum to its number of rows."""
+        if self.sampling is None:
+            return counts
+        return counts * self.sampling * (counts.sum() / (counts @ self.sampling))
+
+    def standardised(
+        self, x: Floats, counts: Floats, offset: Floats | None = None, stacked: int = 1
+    ) -> Standardised:
+        """A resample's training rows. `x` and `offset` may hold all rows `stacked` times over."""
+        family, weights = self.outcome.family, np.tile(self.weigh(counts), stacked) / stacked
+        y, rows = np.tile(self.response, stacked), weights > 0
+        if self.sampling is not None or stacked > 1:
+            family = family.sampled(weights[rows] / np.tile(counts, stacked)[rows])
+        if offset is None or family.is_linear:
+            return standardise(x, y if offset is None else y - offset, weights, family)
+        centre = float(np.average(offset, weights=weights))
+        data = standardise(x, y, weights, WithOffset(family, offset[rows] - centre))
+        return replace(data, y_mean=-centre)
 
     def at(self, horizon: float | None) -> Self:
         return replace(self, outcome=self.outcome.at(horizon))

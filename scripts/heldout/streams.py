@@ -22,6 +22,7 @@ class Purpose(IntEnum):
     CANDIDATE = 6
     SIMULATION = 7
     SELECTION = 8
+    IMPUTATION = 9
 
 
 def uniforms(stream: Stream, count: int) -> Floats:

@@ -202,7 +202,7 @@ def test_net_benefit_and_rates_by_hand():
     assert net_benefit(ranked, np.ones(5), np.array([0.2, 0.5, 0.9])) == approx(
         [(2 - 2 / 4) / 5, 0, 0]
     )
-    row = at_threshold(ranked, None, 0.3)
+    row = at_threshold(Scored(ranked, np.ones(5)), 0.3)
     assert [row[k] for k in ("sensitivity", "specificity", "ppv", "npv")] == approx(
         [2 / 3, 1 / 2, 2 / 3, 1 / 2]
     )

@@ -122,7 +122,9 @@ def test_scores_and_their_standard_errors_agree_with_riskregression(status):
     row = where(comparisons(pair)["comparisons"], metric="auc").iloc[0]
     assert row.difference == approx(expected["difference"][0])
     assert row.upper - row.difference == approx(1.96 * expected["difference"][1], rel=0.01)
-    values = FollowUp.until(HORIZON, sample.y["time"], sample.y["status"]).pseudo_values()
+    values = FollowUp.until(HORIZON, sample.y["time"], sample.y["status"]).pseudo_values(
+        np.ones(sample.n)
+    )
     assert (values.mean(), values.std() / sample.n**0.5) == approx(expected["observed"])
 
 
@@ -142,7 +144,7 @@ def test_concordance_and_calibration_agree_with_survival():
 
 def test_follow_up_and_sample_size_agree_with_r():
     sample = timed_sample(followed(), "state")
-    row = sample.outcome.describe(sample.y, None)["follow_up"].iloc[0]
+    row = sample.outcome.describe(sample.observed)["follow_up"].iloc[0]
     assert [row.q1, row["median"], row.q3] == approx(SURVIVAL["follow_up"])
     assert list(sample.outcome.sample_size(sample.y, 0.2, 4).values()) == SURVIVAL["pmsampsize"]
 
@@ -167,7 +169,9 @@ def test_a_weight_counts_as_that_many_copies(seed, competing):
     lp, outcome = frame.x1.to_numpy() - 1, sample.outcome
     ranked = outcome.ranker(sample.y)(lp)
     weighted = outcome.scored(ranked, 1.0 * counts[ranked.order])
-    repeated = outcome.score(np.repeat(lp, counts), np.repeat(sample.y, counts))
+    repeated = outcome.score(
+        np.repeat(lp, counts), sample.observed.take(np.repeat(np.arange(120), counts))
+    )
     for measure in measures_of(outcome.kind):
         if measure.corrected:
             assert measure.value(weighted) == approx(measure.value(repeated), abs=1e-6), (
@@ -188,7 +192,7 @@ def test_an_event_and_a_censoring_at_one_time_are_comparable_and_two_events_are_
 
 def test_a_competing_event_is_no_censoring():
     sample = by_hand([1, 2, 3, 4], [2, 1, 2, 1], 4)
-    assert sample.outcome.mean(sample.y) == approx(0.5)
+    assert sample.outcome.mean(sample.observed) == approx(0.5)
     assert assess(sample, [0.5] * 4)["oe_ratio"].estimate == approx(1)
 
 

@@ -58,7 +58,18 @@ properties:
           properties:
             iqr: *positive
             z: *positive
-      missing: {enum: [drop, impute], default: drop}
+      missing: {enum: [drop, impute, multiple], default: drop}
+      imputations:
+        type: integer
+        minimum: 2
+        maximum: 1000
+        description: a whole number from 2 to 1,000
+      weights: *text
+      prevalence: &prevalence
+        type: number
+        exclusiveMinimum: 0
+        exclusiveMaximum: 1
+        description: a share between 0 and 1, such as 0.02 for 2%
 
   models:
     type: object
@@ -101,6 +112,10 @@ properties:
             description: a probability between 0 and 1
         file: *text
         predictions: *text
+        score: *text
+        keep: {type: array, items: *text, minItems: 1, description: a list of terms or predictors}
+        select: {enum: [backward]}
+        learner: {enum: [regression, trees]}
 
   horizon:
     type: ["null", number, array]
@@ -175,6 +190,7 @@ properties:
         decimal: *decimal
         shared_ids: {enum: [same_patient, coincidence]}
         time_factor: *positive
+        prevalence: *prevalence
   update:
     type: array
     items: {enum: [intercept, logistic, refit]}

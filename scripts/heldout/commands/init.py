@@ -234,6 +234,6 @@ def _design_lines(sample: Sample, spec: RegressionSpec) -> list[str]:
         lines.append("bootstrap: 0 # it corrects too little with more predictors than rows")
     else:
         lines.append("bootstrap: 500")
-    if len(sample.outcome.decision_grid(sample.y, [])):
+    if len(sample.outcome.decision_grid(sample.observed, [])):
         lines.append("# thresholds: [0.1, 0.2] # risks at which someone would act")
     return lines

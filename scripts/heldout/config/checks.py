@@ -9,6 +9,7 @@ from typing import Any
 
 import yaml
 
+from heldout.config.combinations import refusals
 from heldout.config.models import Json, listed
 from heldout.config.schema import load_schema, settle, violations
 from heldout.config.spec import MAIN, Analysis
@@ -17,7 +18,7 @@ from heldout.formula.syntax import parse_rule
 from heldout.formula.terms import published_term, terms_of
 from heldout.paths import ROOT
 
-_KINDS = ("formula", "pick_best", "coefficients", "file", "predictions")
+_KINDS = ("formula", "pick_best", "coefficients", "file", "predictions", "score")
 _WRITTEN = (
     "tables",
     "figures",
@@ -42,6 +43,9 @@ def load_analysis(given: Mapping[str, Any], files: Sequence[Path | str] = ()) ->
     check.models()
     check.designs()
     check.timing()
+    check.problems += refusals(
+        _part(config, "data"), _named(config, "models"), _named(config, "external")
+    )
     if check.problems:
         lines = "".join(f"\n  - {problem}" for problem in check.problems)
         raise UserError(f"the config has {len(check.problems)} mistake(s):{lines}")
@@ -102,6 +106,10 @@ def _part(parent: Any, key: str, kind: type = dict) -> Any:
     """A part of the config if it has the right type, which the schema has reported otherwise."""
     value = parent.get(key) if isinstance(parent, dict) else None
     return value if isinstance(value, kind) else kind()
+
+
+def _named(config: Json, section: str) -> dict[str, Json]:
+    return {name: own for name, own in _part(config, section).items() if isinstance(own, dict)}
 
 
 class _Checker:
@@ -205,9 +213,7 @@ class _Checker:
 
     def timing(self) -> None:
         data, given = _part(self.config, "data"), self.config.get("horizon")
-        models = {
-            f"models.{n}": m for n, m in _part(self.config, "models").items() if isinstance(m, dict)
-        }
+        models = {f"models.{name}": own for name, own in _named(self.config, "models").items()}
         if "time" in data:
             self.refuse(
                 given is None, "horizon", "with data.time, give the time to predict risks by."
@@ -220,10 +226,8 @@ class _Checker:
         needing = {"horizon": given} | {
             f"data.{k}": data.get(k) for k in ("competing", "censor_at")
         }
-        for name, cohort in _part(self.config, "external").items():
-            needing[f"external.{name}.time_factor"] = (
-                cohort.get("time_factor") if isinstance(cohort, dict) else None
-            )
+        for name, cohort in _named(self.config, "external").items():
+            needing[f"external.{name}.time_factor"] = cohort.get("time_factor")
         for key, model in models.items():
             needing[f"{key}.baseline_survival"] = model.get("baseline_survival")
             lacking = "coefficients" in model and "Intercept" not in _part(model, "coefficients")

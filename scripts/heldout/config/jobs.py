@@ -40,6 +40,8 @@ class Predicted:
     # Whether it has the first seed and number of folds, and so gets curves and leads the report.
     lead: bool = True
     repeats: int = 1
+    # The column that the model ranks patients by, if it is a points score.
+    score: str | None = None
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ Width = Callable[[str], int]
 
 FORMAT_VERSION = 2
 INNER_FOLDS = 10
+IMPUTATIONS, RESAMPLE_IMPUTATIONS = 20, 5
 
 
 @dataclass(frozen=True)
@@ -47,14 +48,27 @@ class ModelSpec:
     existing: ClassVar[bool] = False
     # Tests and intervals don't hold after shrinkage or a choice among models.
     has_inference: ClassVar[bool] = False
-    # Whether it has an equation of its own, whose coefficients can be shown and fitted again.
-    has_equation: ClassVar[bool] = True
-    # Whether it is fitted once for each cause, where an outcome has causes.
-    by_cause: ClassVar[bool] = False
+    # Whether it is a column of another tool's predictions.
+    given: ClassVar[bool] = False
+
+    @property
+    def bootstraps(self) -> bool:
+        """Whether the optimism bootstrap can judge it."""
+        return not self.existing
+
+    @property
+    def score(self) -> str | None:
+        """The column that it ranks patients by, whatever is fitted."""
+        return None
+
+    @property
+    def has_equation(self) -> bool:
+        """Whether it has coefficients that can be shown, and fitted again."""
+        return not self.given
 
     @property
     def seeded(self) -> bool:
-        """Whether the fit uses inner cross-validation, and so depends on the seed."""
+        """Whether the fit draws inner folds or imputations, and so depends on the seed."""
         return False
 
     @property
@@ -87,8 +101,21 @@ class ModelSpec:
 @dataclass(frozen=True)
 class FormulaSpec(ModelSpec):
     formula: str
+    # How many times training rows are imputed by chained equations, if they are.
+    imputations: int = field(default=0, kw_only=True)
+    # The terms that neither a penalty nor selection touches.
+    keep: list[str] = field(default_factory=list, kw_only=True)
+    # An offset is for the event, so the model of the competing events fits its coefficient.
+    fits_offsets: bool = field(default=False, kw_only=True)
 
-    by_cause = True
+    @property
+    def seeded(self) -> bool:
+        return self.imputations > 0
+
+    def imputing_seconds(self, rows: float, width: Width) -> float:
+        return min(self.imputations, RESAMPLE_IMPUTATIONS) * (
+            0.003 + rows * width(self.formula) * 2e-7
+        )
 
     @property
     def definition(self) -> str:
@@ -116,6 +143,8 @@ class RegressionSpec(FormulaSpec):
 
     def seconds(self, rows: float, width: Width, in_batch: bool = False) -> float:
         size = width(self.formula) + 1
+        if self.imputations:
+            return self.imputing_seconds(rows, width)
         if in_batch and not self.firth:
             return 0.001 + rows * (1.5e-7 + size * 3e-9)
         return (0.001 + rows * (3e-7 + size * 2e-8 + size**2 * 2e-10)) * (3 if self.firth else 1)
@@ -131,20 +160,98 @@ class RegressionSpec(FormulaSpec):
 
 
 @dataclass(frozen=True)
+class BackwardSpec(RegressionSpec):
+    has_inference = False
+
+    def seconds(self, rows: float, width: Width, in_batch: bool = False) -> float:
+        return (width(self.formula) + 1) * super().seconds(rows, width)
+
+    def kind(self, regression: str, parameters: int) -> str:
+        return (
+            f"{regression} with backward elimination from {words.counted(parameters, 'parameter')}"
+        )
+
+    def methods(self) -> list[str]:
+        kept = f", but for {words.series(self.keep)}" if self.keep else ""
+        return [f"Terms were dropped one at a time while that lowered the AIC{kept}."]
+
+
+@dataclass(frozen=True)
+class ScoreSpec(RegressionSpec):
+    """A line through the points of a score gives its predictions."""
+
+    @property
+    def score(self) -> str:
+        return str(parse(self.formula).value)
+
+    @property
+    def bootstraps(self) -> bool:
+        return False
+
+    def demands(self) -> list[Demand]:
+        return [Demand(self.name, self.formula, given=True)]
+
+    def kind(self, regression: str, parameters: int) -> str:
+        return f"a points score, calibrated by {regression}"
+
+    def methods(self) -> list[str]:
+        return ["Its discrimination was that of the points as they were, with more taken as worse."]
+
+
+@dataclass(frozen=True)
+class TreesSpec(FormulaSpec):
+    @property
+    def seeded(self) -> bool:
+        return True
+
+    @property
+    def bootstraps(self) -> bool:
+        """Trees memorise the rows that a replicate shares with the sample."""
+        return False
+
+    @property
+    def has_equation(self) -> bool:
+        return False
+
+    def seconds(self, rows: float, width: Width, in_batch: bool = False) -> float:
+        return 0.3 + rows * (3e-5 + width(self.formula) * 3e-6)
+
+    def kind(self, regression: str, parameters: int) -> str:
+        return "an ensemble of gradient-boosted trees"
+
+    def methods(self) -> list[str]:
+        text = [
+            "Trees of depth 3 were grown by LightGBM, and their number was chosen by the least "
+            "deviance on inner folds.",
+            "They were not judged by the bootstrap, which corrects too little for them.",
+        ]
+        return (
+            [*text, "For them, missing values were imputed once, without the outcome."]
+            if self.impute
+            else text
+        )
+
+
+@dataclass(frozen=True)
 class PenalisedSpec(FormulaSpec):
     alphas: list[float]
     fixed_lambda: float | None = None
     one_se: bool = False
 
     @property
-    def seeded(self) -> bool:
+    def tuned(self) -> bool:
         return self.fixed_lambda is None
+
+    @property
+    def seeded(self) -> bool:
+        return self.tuned or self.imputations > 0
 
     def seconds(self, rows: float, width: Width, in_batch: bool = False) -> float:
         size = width(self.formula) + 1
-        if self.seeded:
-            return len(self.alphas) * (0.02 + rows * (4e-6 + size * 1.6e-7))
-        return 0.005 + rows * size * 1e-7
+        fit = 0.005 + rows * size * 1e-7
+        if self.tuned:
+            fit = len(self.alphas) * (0.02 + rows * (4e-6 + size * 1.6e-7))
+        return fit + self.imputing_seconds(rows, width)
 
     def kind(self, regression: str, parameters: int) -> str:
         penalty = (
@@ -155,11 +262,20 @@ class PenalisedSpec(FormulaSpec):
         )
 
     def methods(self) -> list[str]:
-        if not self.seeded:
-            return [f"Its λ was fixed at {self.fixed_lambda:g}."]
+        text = [f"It did not penalise {words.series(self.keep)}."] if self.keep else []
+        if self.imputations:
+            text.append(
+                "It was fitted to the stacked imputations, and any tuning was on a single one that "
+                "had no outcome."
+            )
+        if not self.tuned:
+            return [f"Its λ was fixed at {self.fixed_lambda:g}.", *text]
         tuned = "λ and alpha were" if len(self.alphas) > 1 else "λ was"
         rule = "the one-standard-error rule" if self.one_se else "the least deviance"
-        return [f"Its {tuned} chosen by {rule} in inner {INNER_FOLDS}-fold cross-validation."]
+        return [
+            f"Its {tuned} chosen by {rule} in inner {INNER_FOLDS}-fold cross-validation.",
+            *text,
+        ]
 
 
 @dataclass(frozen=True)
@@ -169,6 +285,10 @@ class PickBestSpec(ModelSpec):
     @property
     def seeded(self) -> bool:
         return True
+
+    @property
+    def bootstraps(self) -> bool:
+        return all(other.bootstraps or other.existing or other.score for other in self.candidates)
 
     def demands(self) -> list[Demand]:
         return [demand for candidate in self.candidates for demand in candidate.demands()]
@@ -218,6 +338,10 @@ class EquationSpec(ExistingSpec):
 class FileSpec(ExistingSpec):
     content: Json
 
+    @property
+    def has_equation(self) -> bool:
+        return not self.content.get("trees")
+
     def demands(self) -> list[Demand]:
         with concerning(f"models.{self.name}.file"), reading_model_file(self.content):
             names = names_in(*(parse_rule(term["value"]) for term in self.content["terms"]))
@@ -233,7 +357,7 @@ class FileSpec(ExistingSpec):
 @dataclass(frozen=True)
 class PredictionsSpec(ExistingSpec):
     column: str
-    has_equation = False
+    given = True
 
     def demands(self) -> list[Demand]:
         return self._demand([self.column], given=True)
@@ -258,7 +382,7 @@ def reading_model_file(content: Json) -> Iterator[None]:
 def model_spec(name: str, config: Json, files: dict[str, Json]) -> ModelSpec:
     """`files` has the content of each model file, by its model's name."""
     model, data = config["models"][name], config["data"]
-    shared = {"outliers": data["outliers"], "impute": data["missing"] == "impute"}
+    shared = {"outliers": data["outliers"], "impute": data["missing"] != "drop"}
     if "pick_best" in model:
         candidates = [model_spec(other, config, files) for other in model["pick_best"]]
         return PickBestSpec(name, candidates, **shared)
@@ -269,6 +393,15 @@ def model_spec(name: str, config: Json, files: dict[str, Json]) -> ModelSpec:
         return FileSpec(name, files[name], **shared)
     if "predictions" in model:
         return PredictionsSpec(name, model["predictions"], **shared)
+    if "score" in model:
+        return ScoreSpec(name, show(syntax.name(model["score"])), outliers=data["outliers"])
+    if model.get("learner") == "trees":
+        return TreesSpec(name, model["formula"], **shared)
+    shared["keep"] = model.get("keep", [])
+    if "select" in model:
+        return BackwardSpec(name, model["formula"], **shared)
+    if data["missing"] == "multiple":
+        shared["imputations"] = data.get("imputations", IMPUTATIONS)
     penalty = model.get("penalty", "none")
     if penalty in ("none", "firth"):
         return RegressionSpec(name, model["formula"], penalty == "firth", **shared)

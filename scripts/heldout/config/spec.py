@@ -67,6 +67,7 @@ class Cohort:
     source: Source
     shared_ids: str | None = None
     time_factor: float | None = None
+    prevalence: float | None = None
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,8 @@ class Cleaning:
     outcome: str
     event: str | None
     timing: Timing | None
+    weights: str | None
+    prevalence: float | None
     id: str | None
     # Whether the config says `id: null`, which is more than leaving it out.
     rows_are_patients: bool
@@ -251,10 +254,12 @@ def _cleaning(config: Json, models: list[ModelSpec]) -> Cleaning:
         outcome=data["outcome"],
         event=data.get("event"),
         timing=_timing(config),
+        weights=data.get("weights"),
+        prevalence=data.get("prevalence"),
         id=data.get("id"),
         rows_are_patients="id" in data and data["id"] is None,
         exclude=data["exclude"],
-        impute=data["missing"] == "impute",
+        impute=data["missing"] != "drop",
         demands=_new_demands([demand for model in models for demand in model.demands()]),
         roles={key: column for key, column in roles.items() if isinstance(column, str)},
         date_format=by_date.get("format"),
@@ -262,7 +267,10 @@ def _cleaning(config: Json, models: list[ModelSpec]) -> Cleaning:
         subgroups=config["subgroups"],
         external={
             name: Cohort(
-                Source.from_config(cohort), cohort.get("shared_ids"), cohort.get("time_factor")
+                Source.from_config(cohort),
+                cohort.get("shared_ids"),
+                cohort.get("time_factor"),
+                cohort.get("prevalence"),
             )
             for name, cohort in config["external"].items()
         },

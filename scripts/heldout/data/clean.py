@@ -6,7 +6,8 @@ import numpy as np
 
 from heldout import limits
 from heldout.arrays import Flags
-from heldout.config.spec import Cleaning
+from heldout.config.spec import Cleaning, Cohort
+from heldout.data import weights
 from heldout.data.repeats import Repeats
 from heldout.data.variables import Variables
 from heldout.errors import UserError, concerning, listing
@@ -80,6 +81,7 @@ def candidate_columns(variables: Variables, spec: Cleaning) -> list[str]:
     """What `.` stands for: no column with another role, and none that gives the outcome away."""
     taken = {
         spec.id,
+        spec.weights,
         *spec.roles.values(),
         *(name for demand in spec.demands if demand.given for name in demand.inputs([])),
     }
@@ -106,7 +108,7 @@ def clean(
     needs: Needs,
     flow: Flow,
     main: Cleaned | None = None,
-    time_factor: float | None = None,
+    cohort: Cohort | None = None,
 ) -> Cleaned:
     """Clean the development data or, given those as `main`, an external cohort."""
     responses = {name: variables[name] for name in spec.responses}
@@ -130,6 +132,16 @@ def clean(
         incomplete.sort(key=lambda name: -gaps[name].sum())
         flow.remove(rows, "missing_predictor", listing(incomplete, 4))
 
+    prevalence, time_factor = (
+        (cohort.prevalence, cohort.time_factor) if cohort else (spec.prevalence, None)
+    )
+    sampling = (
+        weights.from_column(variables, spec.weights, flow.kept)
+        if spec.weights and not prevalence
+        else None
+    )
+    if sampling is not None:
+        flow.remove(sampling == 0, "zero_weight", spec.weights or "")
     kept = np.flatnonzero(flow.kept)
     always = roles | ({spec.id: ids} if spec.id and ids else {})
     for name, column in (described | table | always).items():
@@ -162,6 +174,12 @@ def clean(
     patient = patients(ids.values[kept]) if ids else None
     line = None if variables.raw.lines is None else variables.raw.lines[kept]
     sample = Sample(table, y, outcome, kept + 1, patient, tuple(needs.dot), needs.ingredients, line)
+    if prevalence:
+        sample = replace(
+            sample, sampling=weights.for_prevalence(outcome, y, prevalence), by_outcome=True
+        )
+    elif sampling is not None:
+        sample = replace(sample, sampling=sampling[kept] / sampling[kept].max())
     return Cleaned(sample, variables, flow.steps, missingness)
 
 

@@ -45,10 +45,11 @@ def clean_cohorts(spec: Cleaning) -> dict[str, Cleaned]:
         if repeats and repeats.share >= _MATERIAL_SHARE:
             doubts.append(about_repeats(repeats))
         used = {name: variables[name] for name in [*in_use, *needs.predictors]}
-    reading, external = variables.frozen(variables.sources(used)), {}
+        weighing = {spec.weights: variables[spec.weights]} if spec.weights else {}
+    reading, external = variables.frozen(variables.sources([*used, *weighing])), {}
     for name, cohort in spec.external.items():
         theirs = Variables(read_file(cohort.source), reading, developing=False)
-        theirs = theirs.spelt_as([*used, spec.id or ""])
+        theirs = theirs.spelt_as([*used, spec.id or "", spec.weights or ""])
         with concerning(f"external.{name} ({cohort.source.path})"):
             own = after_exclusions(theirs, spec)
             refuse_other_shapes(theirs, spec, own.kept, spec.id)
@@ -72,14 +73,20 @@ def clean_cohorts(spec: Cleaning) -> dict[str, Cleaned]:
         with concerning(f"external.{name} ({spec.external[name].source.path})"):
             own.remove(shared, "seen_in_development", "the same patients; see `shared_ids`")
             wanted = replace(needs, others=spec.subgroups)
-            cohorts[name] = clean(theirs, spec, wanted, own, main, spec.external[name].time_factor)
+            cohorts[name] = clean(theirs, spec, wanted, own, main, spec.external[name])
     return cohorts
 
 
 def _named(spec: Cleaning) -> set[str]:
     """The columns that the models and the designs ask for by name."""
     in_formulas = names_in(*(parse(demand.formula) for demand in spec.demands))
-    return {spec.id or "", *spec.roles.values(), *spec.with_outlier_rules, *in_formulas}
+    return {
+        spec.id or "",
+        spec.weights or "",
+        *spec.roles.values(),
+        *spec.with_outlier_rules,
+        *in_formulas,
+    }
 
 
 def _only_as_factors(spec: Cleaning, dot: list[str]) -> set[str]:
@@ -107,6 +114,7 @@ def _check_names(variables: Variables, spec: Cleaning) -> None:
     named |= {f"data.outliers.{name}": name for name in spec.with_outlier_rules}
     named |= {f"subgroups.{i}": name for i, name in enumerate(spec.subgroups)}
     named |= {"data.id": spec.id} if spec.id else {}
+    named |= {"data.weights": spec.weights} if spec.weights else {}
     named |= {"data.time": spec.timing.column} if spec.timing else {}
     for key, name in {"data.outcome": spec.outcome, **named}.items():
         with concerning(key):
@@ -133,6 +141,8 @@ def _needs(variables: Variables, spec: Cleaning, dot: list[str]) -> Needs:
             variables.require(inputs)
             if leaks := [n for n in inputs if given_away & variables.sources([n])]:
                 raise UserError(f"'{leaks[0]}' is {what}, or is derived from it.")
+            if demand.given and not demand.existing and variables[inputs[0]].levels is not None:
+                raise UserError(f"a score holds numbers, and column '{inputs[0]}' does not.")
             # Where a file has no id, a measurement that never changes may stand in for one.
             if spec.id in inputs and could_be_ids(spec.id, variables[spec.id]):
                 raise UserError(f"'{spec.id}' is data.id, so it can't be a predictor.")

@@ -23,13 +23,14 @@ def as_series(column: Column) -> pd.Series:
 
 
 def as_frame(sample: Sample) -> pd.DataFrame:
-    """The cleaned data. `row` and `patient` get an underscore if a column has that name."""
+    """`row`, `patient` and `weight` get an underscore if the data have such a column."""
     columns: dict[str, Any] = dict(sample.outcome.columns(sample.y))
     for name, column in sample.table.items():
         columns.setdefault(name, column.values if column.levels is None else as_series(column))
-    added = {"row": sample.row} | (
+    added: dict[str, Any] = {"row": sample.row} | (
         {} if sample.patient is None else {"patient": sample.patient + 1}
     )
+    added |= {} if sample.sampling is None else {"weight": sample.observed.weights}
     in_front = {f"{name}_" if name in columns else name: values for name, values in added.items()}
     return pd.DataFrame(in_front | columns, copy=False)
 
@@ -127,14 +128,14 @@ def describe(samples: dict[str, Sample], predictors: list[str]) -> Tables:
     for cohort, sample in samples.items():
         own = _characteristics(sample, main, predictors)
         tables.include(own, cohort=cohort)
-        if more := sample.outcome.describe(sample.y, sample.patient):
+        if more := sample.outcome.describe(sample.observed):
             tables.include(more, cohort=cohort)
         everyone[cohort] = where(own["characteristics"], group="all")
         if cohort != MAIN:
             tables.add("case_mix", _case_mix(everyone[MAIN], everyone[cohort]), cohort=cohort)
     for name in predictors:
         if (levels := main.table[name].levels) is not None:
-            table = main.outcome.by_level(main.y, as_series(main.table[name]), main.patient)
+            table = main.outcome.by_level(main.observed, as_series(main.table[name]))
             tables.add(
                 "levels", table.set_axis(levels).rename_axis("level").reset_index(), variable=name
             )

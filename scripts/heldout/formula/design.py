@@ -63,11 +63,24 @@ class Design:
             row[:] = expected(value, table, n)
         return x
 
+    def joined(self, other: "Design") -> "Design":
+        return Design(
+            self.names + other.names,
+            self.values + other.values,
+            self.terms + other.terms,
+            self.learnt | other.learnt,
+            self.kinds + other.kinds,
+        )
+
     def only(self, columns: Any) -> "Design":
         parts = ([part[j] for j in columns] for part in (self.names, self.values, self.terms))
         names, values, terms = parts
         return Design(
-            names, values, terms, self.learnt, [self.kinds[j] for j in columns if self.kinds]
+            names,
+            values,
+            terms,
+            self.learnt,
+            [self.kinds[j] for j in columns if j < len(self.kinds)],
         )
 
 
@@ -137,7 +150,7 @@ def learn_design(terms: list[Term], table: Table, weights: Floats) -> Design:
             return _indicators(factor, table)
         if factor.op not in BASES:
             value = settled(factor)
-            return [(factor_label(factor), value.args[0] if value.op == "I" else value)]
+            return [(factor_label(factor), value.args[0] if value.op in ("I", "offset") else value)]
         x = settled(factor.args[0])
         values, about = bases.LEARNERS[factor.op](factor, x, training_values(x))
         if about:

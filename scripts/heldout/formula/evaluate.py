@@ -32,7 +32,7 @@ _ARITHMETIC: dict[str, Callable[..., Any]] = {
     "/": np.divide,
     "^": _power,
     "neg": np.negative,
-    "I": lambda value: value,
+    **dict.fromkeys(("I", "offset"), lambda value: value),
     "pmin": np.minimum,
     "pmax": np.maximum,
     **{name: getattr(np, name) for name in ("log", "log2", "log10", "sqrt", "exp", "abs")},

@@ -20,7 +20,7 @@ ROW_FUNCTIONS = {
     "ifelse": (3, 3),
 }
 MODEL_FUNCTIONS = {
-    **dict.fromkeys(("factor", "center", "scale"), (1, 1)),
+    **dict.fromkeys(("factor", "center", "scale", "offset"), (1, 1)),
     **dict.fromkeys(("poly", "ns"), (2, 2)),
     "rcs": (1, 2),
 }

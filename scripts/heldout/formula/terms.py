@@ -25,10 +25,17 @@ _Terms = dict[frozenset[Node], None]
 
 
 def terms_of(formula: str, dot: Sequence[str]) -> list[Term]:
-    """Main effects first, then interactions by their order. `dot` is what `.` stands for."""
+    """Main effects first, then interactions by their order, then offsets. `dot` stands for `.`."""
     seen: dict[Node, int] = {}
     terms = _expand(parse(formula), dot, seen)
-    return [tuple(sorted(term, key=seen.__getitem__)) for term in sorted(terms, key=len)]
+    found = [tuple(sorted(term, key=seen.__getitem__)) for term in sorted(terms, key=len)]
+    if any(is_offset(term) for term in found if len(term) > 1):
+        raise UserError("an offset() can't be in an interaction.")
+    return sorted(found, key=is_offset)
+
+
+def is_offset(term: Term) -> bool:
+    return any(factor.op == "offset" for factor in term)
 
 
 def factor_label(factor: Node) -> str:
@@ -91,6 +98,8 @@ def _checked(factor: Node) -> Node:
     if factor.op == "factor":
         if factor.args[0].op != "name":
             raise UserError(f"'{show(factor)}': factor() takes a column. Use data.derive first.")
+    elif factor.op == "offset":
+        check_arithmetic(factor.args[0])
     elif factor.op in BASES:
         check_arithmetic(factor.args[0], SCALINGS)
         _check_size(factor)

@@ -1,6 +1,6 @@
 """The ways of developing a model. Everything that is learnt from data is learnt here."""
 
-from heldout.learners import existing, penalised, pick_best, regression
+from heldout.learners import backward, existing, penalised, pick_best, regression, trees
 from heldout.learners.causes import learner_for
 from heldout.learners.learner import Developed, Learner, Notes
 
@@ -8,9 +8,11 @@ __all__ = [
     "Developed",
     "Learner",
     "Notes",
+    "backward",
     "existing",
     "learner_for",
     "penalised",
     "pick_best",
     "regression",
+    "trees",
 ]

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from heldout.arrays import Floats
-from heldout.config.models import ModelSpec
+from heldout.config.models import FormulaSpec, ModelSpec
 from heldout.errors import concerning
 from heldout.learners.learner import LEARNERS, Developed, Learner
 from heldout.outcomes.baseline import BaselineEstimator
@@ -18,17 +20,19 @@ if TYPE_CHECKING:
     from heldout.learners.explain import Explanation
 
 
-class ByCause(Learner[ModelSpec]):
-    """Each cause has the same training rows, and so the same imputation, knots and columns."""
+class ByCause(Learner[FormulaSpec]):
+    """Each cause has the same training rows, and so the same imputation and knots."""
 
-    def __init__(self, sample: Sample, spec: ModelSpec, final: bool = False) -> None:
+    def __init__(self, sample: Sample, spec: FormulaSpec, final: bool = False) -> None:
         super().__init__(sample, spec, final)
         self.causes: dict[str, Learner[Any]] = {
-            name: LEARNERS[type(spec)](replace(sample, outcome=outcome), spec, final)
+            name: LEARNERS[type(spec)](
+                replace(sample, outcome=outcome), replace(spec, fits_offsets=name != "event"), final
+            )
             for name, outcome in sample.outcome.causes.items()
         }
         self.event = self.causes["event"]
-        self.baseline = sample.outcome.baseline_estimator(sample.y)
+        self.baseline = sample.outcome.baseline_estimator(sample.observed)
 
     def check(self) -> None:
         self.event.check()
@@ -74,15 +78,22 @@ def with_baseline(
     estimator: BaselineEstimator, event: Developed, competing: Developed | None = None
 ) -> Developed:
     lps = [event.lp, competing.lp] if competing else [event.lp]
-    model = replace(
-        event.model,
-        baseline=estimator(lps, event.weights),
-        competing=competing.model.coefficients if competing else None,
-    )
+    model = replace(event.model, baseline=estimator(lps, event.weights), competing=None)
+    if competing and competing.model.design.values == model.design.values:
+        model = replace(model, competing=competing.model.coefficients)
+    elif competing:  # each has its own trees
+        own, (intercept, *theirs) = model.coefficients, competing.model.coefficients
+        model = replace(
+            model,
+            design=model.design.joined(competing.model.design),
+            coefficients=np.append(own, np.zeros(len(theirs))),
+            competing=np.array([intercept, *np.zeros(len(own) - 1), *theirs]),
+        )
     notes = replace(event.notes, competing=competing.notes if competing else None)
     return replace(event, model=model, notes=notes, competing=competing)
 
 
 def learner_for(sample: Sample, spec: ModelSpec, final: bool = False) -> Learner[Any]:
-    kind = ByCause if sample.outcome.causes and spec.by_cause else LEARNERS[type(spec)]
-    return kind(sample, spec, final)
+    if sample.outcome.causes and isinstance(spec, FormulaSpec):
+        return ByCause(sample, spec, final)
+    return LEARNERS[type(spec)](sample, spec, final)

@@ -49,11 +49,11 @@ class Existing(Learner[Spec]):
         levels |= model.levels
         lacking = [name for name in model.design.inputs if name not in model.imputation]
         imputation = model.imputation
-        if self.spec.impute and self.spec.has_equation and lacking:
+        if self.spec.impute and not self.spec.given and lacking:
             behind = (other for name in lacking for other in sample.ingredients.get(name, []))
             names = list(dict.fromkeys([*model.inputs, *behind]))
             imputation = imputation | learn_imputation(
-                sample.table, names, lacking, set(levels), np.ones(sample.n)
+                sample.table, names, lacking, set(levels), sample.observed.weights
             )
         return replace(model, levels=levels, imputation=imputation)
 

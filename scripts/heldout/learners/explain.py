@@ -10,14 +10,17 @@ import pandas as pd
 
 from heldout.arrays import Floats
 from heldout.config.models import Json
-from heldout.formula.terms import span, term_label
+from heldout.formula.terms import Term, span, term_label
 from heldout.learners.formula import FormulaLearner
+from heldout.learners.imputed import imputed_table
 from heldout.learners.learner import Developed
 from heldout.learners.regression import Regression
 from heldout.model.effects import Effects
 from heldout.model.fitted import typical
-from heldout.outcomes.inference import Inference
+from heldout.outcomes.inference import Inference, SurveyInference
+from heldout.outcomes.pooled import PooledInference
 from heldout.sample import Sample
+from heldout.solvers.standardise import Standardised
 from heldout.solvers.uncertainty import Uncertainty
 from heldout.tables import Tables
 
@@ -31,6 +34,7 @@ class Nestable:
     terms: list[str]
     holds: list[str]
     statistics: dict[str, float]
+    offsets: list[Term]
 
 
 class Explanation:
@@ -45,6 +49,8 @@ class Explanation:
 
     def summary(self) -> Tables:
         """What is also given for the development part of a split."""
+        if self.developed.model.is_ensemble:
+            return Tables(outliers=self.developed.notes.outliers)
         own = self._estimates()
         table = own.reindex(columns=list(dict.fromkeys([*_COLUMNS, *_RATIOS, *own])))
         if ratio := self.sample.outcome.words.ratio_column:
@@ -81,6 +87,25 @@ class Explanation:
         return None
 
 
+class TreesExplanation(Explanation):
+    def summary(self) -> Tables:
+        tables, n = super().summary(), np.count_nonzero(self.developed.weights)
+        tables.add(
+            "fit",
+            {
+                "statistic": ["n", "trees"],
+                "value": np.array([n, self.developed.notes.trees], float),
+            },
+        )
+        return tables
+
+    def details(self) -> Tables:
+        gains = pd.Series(self.developed.notes.importance, dtype=float).sort_values(ascending=False)
+        return Tables(
+            importance={"term": gains.index, "share": gains.to_numpy() / (gains.sum() or 1)}
+        )
+
+
 class CausesExplanation(Explanation):
     def __init__(self, sample: Sample, developed: Developed, parts: dict[str, Explanation]) -> None:
         super().__init__(sample, developed)
@@ -107,6 +132,9 @@ class FormulaExplanation(Explanation):
         super().__init__(learner.sample, developed)
         self.terms, self.prepared = learner.terms, learner.prepare(developed.weights)
         self.data = learner.standardised(self.prepared, developed.weights)
+        self.offsets, self.estimates = learner.offsets, self.estimates[: len(self.data.z)]
+        # A likelihood means nothing under sampling weights, or across imputations.
+        self.has_likelihood = self.sample.sampling is None and not developed.draws
         # Whether the usual statistics of a fit hold, and with what intervals and tests.
         self.classical = False
         self.inference: Inference | None = None
@@ -114,7 +142,14 @@ class FormulaExplanation(Explanation):
     def _estimates(self) -> pd.DataFrame:
         table = self.inference.coefficients() if self.inference else super()._estimates()
         per_sd = self.data.standard(self.estimates) * self.data.y_sd
-        return table.assign(per_sd=np.append(np.nan, per_sd[1:]))
+        table = table.assign(per_sd=np.append(np.nan, per_sd[1:]))
+        return pd.concat(
+            [table, *(pd.DataFrame({"estimate": [1.0]}) for _ in self.offsets)], ignore_index=True
+        )
+
+    @property
+    def uncertainty(self) -> Uncertainty | None:
+        return self.inference.uncertainty.with_fixed(len(self.offsets)) if self.inference else None
 
     @cached_property
     def statistics(self) -> dict[str, float]:
@@ -124,8 +159,12 @@ class FormulaExplanation(Explanation):
             data.mean_deviance(data.standard(self.estimates) @ data.z) * len(y) * data.y_sd**2
         )
         null = np.float64(len(y) * data.null_deviance * data.y_sd**2)
-        found = {"n": len(y), "deviance": deviance, "null_deviance": null}
-        found |= outcome.fit_statistics(y, deviance, null, size if self.classical else None)
+        found: dict[str, float] = {"n": len(y)}
+        if self.has_likelihood:
+            found |= {"deviance": deviance, "null_deviance": null}
+            found |= outcome.fit_statistics(y, deviance, null, size if self.classical else None)
+        elif (events := outcome.events(y)) is not None:
+            found["events"] = events.sum()
         if self.classical:
             found["df"] = size - 1
         if self.inference and size > 1:
@@ -133,7 +172,7 @@ class FormulaExplanation(Explanation):
             name, value = outcome.overall_statistic(test.name, test.chi2, size - 1)
             found |= {
                 name: value,
-                "p_value": self.inference.uncertainty.p_value(test.chi2, size - 1),
+                "p_value": self.inference.p_value(test, size - 1),
             }
         return found
 
@@ -146,17 +185,15 @@ class FormulaExplanation(Explanation):
         return tables
 
     def details(self) -> Tables:
-        tables, uncertainty = (
-            Tables(),
-            self.inference.uncertainty if self.inference else None,
-        )
+        model, developed = self.developed.model, self.developed
+        tables = imputed_table(self.sample.table, model.levels, developed.draws, developed.weights)
         effects = Effects(
-            self.developed.model, self.terms, self.prepared.table, self.sample.outcome, uncertainty
+            model, self.terms, self.prepared.table, self.sample.outcome, self.uncertainty
         )
         tables.include(effects.at_levels())
         tables.include(effects.curves())
         if diagnostics := self.sample.outcome.diagnostics(
-            self.data, self.estimates, self.classical
+            self.data, self.estimates, self.classical and self.has_likelihood
         ):
             tables.include(diagnostics)
         return tables
@@ -168,16 +205,31 @@ class RegressionExplanation(FormulaExplanation):
     ) -> None:
         super().__init__(learner, developed)
         data, notes = self.data, developed.notes
-        self.classical = not (notes.irregular or notes.winner or len(data.z) >= len(data.y))
-        self.is_likelihood_fit = self.classical and not (learner.spec.firth or learner.incomplete)
-        if self.classical and not learner.needs_replicates:
-            self.inference = self.sample.outcome.inference(
-                self.sample.y, data, self.estimates, self.sample.patient, learner.spec.firth
-            )
-        elif self.classical and replicates is not None and len(replicates) > 1:
-            self.inference = Inference(
-                data, self.estimates, Uncertainty.of_replicates(replicates[:, 0])
-            )
+        self.firth, chosen = learner.spec.firth, notes.winner or notes.selects
+        self.classical = not (notes.irregular or chosen or len(data.z) >= len(data.y))
+        self.is_likelihood_fit = (
+            self.classical and self.has_likelihood and not (self.firth or learner.incomplete)
+        )
+        if not self.classical:
+            return
+        if developed.draws:
+            parts = [
+                self._plain(learner.standardised(self.prepared, developed.weights, draw), estimates)
+                for draw, estimates in zip(developed.draws, developed.by_draw, strict=True)
+            ]
+            self.inference = PooledInference(data, self.estimates, parts)
+        elif not learner.needs_replicates:
+            self.inference = self._plain(data, self.estimates)
+        elif replicates is not None and len(replicates) > 1:
+            spread = Uncertainty.of_replicates(replicates[:, 0, : len(data.z)])
+            self.inference = Inference(data, self.estimates, spread)
+
+    def _plain(self, data: Standardised, estimates: Floats) -> Inference:
+        """As if no value had been imputed."""
+        sample = self.sample
+        if sample.sampling is not None:
+            return SurveyInference(data, estimates, sample.patient)
+        return sample.outcome.inference(sample.y, data, estimates, sample.patient, self.firth)
 
     def details(self) -> Tables:
         tables = super().details()
@@ -186,15 +238,9 @@ class RegressionExplanation(FormulaExplanation):
         if self.classical and self.sample.outcome.causes:
             owners = np.array(["", *self.prepared.design.terms])
             columns = {term: owners == term for term in dict.fromkeys(owners[1:].tolist())}
-            tables.include(self.as_if_complete.assumptions(columns))
+            pooled = self.inference if self.developed.draws else None
+            tables.include((pooled or self._plain(self.data, self.estimates)).assumptions(columns))
         return tables
-
-    @property
-    def as_if_complete(self) -> Inference:
-        """Checks of the model's form take imputed values as known."""
-        if self.inference and self.inference.uncertainty.method != "bootstrap":
-            return self.inference
-        return self.sample.outcome.inference(self.sample.y, self.data, self.estimates, None, False)
 
     def _term_tests(self, inference: Inference) -> list[dict[str, Any]]:
         """Drop each term that no interaction contains, as R's drop1() does."""
@@ -208,14 +254,14 @@ class RegressionExplanation(FormulaExplanation):
             statistic = test.chi2 if inference.uncertainty.df is None else test.chi2 / df
             rows.append(
                 {"term": term_label(term), "df": df, "sum_sq": test.sum_sq, "statistic": statistic}
-                | {"p_value": inference.uncertainty.p_value(test.chi2, df), "test": test.name}
+                | {"p_value": inference.p_value(test, df), "test": test.name}
             )
         return rows
 
     def for_prediction_intervals(self) -> Json | None:
-        if not self.inference or not (sd := self.statistics.get("residual_se")):
+        if not self.uncertainty or not (sd := self.statistics.get("residual_se")):
             return None
-        root, df = self.inference.uncertainty.root, self.inference.uncertainty.df
+        root, df = self.uncertainty.root, self.uncertainty.df
         return {
             "residual_sd": sd,
             "df": df,
@@ -226,7 +272,7 @@ class RegressionExplanation(FormulaExplanation):
     def for_nested_tests(self) -> Nestable | None:
         if not self.is_likelihood_fit or self.sample.patient is not None:
             return None
-        return Nestable(*span(self.terms), self.statistics)
+        return Nestable(*span(self.terms), self.statistics, self.offsets)
 
 
 class PenalisedExplanation(FormulaExplanation):
@@ -238,8 +284,12 @@ class PenalisedExplanation(FormulaExplanation):
             "lambda": penalty.lam,
             "alpha": penalty.alpha,
             "nonzero": penalty.nonzero,
-            "lambda1": 2 * n * penalty.lam * penalty.alpha,
-            "lambda2": n * penalty.lam * (1 - penalty.alpha) / self.data.y_sd,
+            "lambda1": 2 * n * penalty.lam * self.data.penalty_factor * penalty.alpha,
+            "lambda2": n
+            * penalty.lam
+            * self.data.penalty_factor
+            * (1 - penalty.alpha)
+            / self.data.y_sd,
         }
 
     def details(self) -> Tables:

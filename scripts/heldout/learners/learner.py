@@ -17,6 +17,7 @@ from heldout.arrays import Floats
 from heldout.config.models import ModelSpec
 from heldout.errors import UserError
 from heldout.learners.tuning import Tuning
+from heldout.model.chained import Draw
 from heldout.model.fitted import Forecast, Model
 from heldout.model.outliers import Limits, without_outliers
 from heldout.sample import Sample
@@ -44,8 +45,12 @@ class Notes:
     absent_level: bool = False
     unconverged: bool = False
     penalty: Penalty | None = None
-    # The columns that a lasso or an elastic net kept.
+    # The columns that a lasso or an elastic net kept, or the terms that elimination did.
     selected: Sequence[str] = ()
+    selects: bool = False
+    # How many trees were grown, and each term's gain in them.
+    trees: int | None = None
+    importance: dict[str, float] = field(default_factory=dict)
     winner: str | None = None
     outliers: list[Limits] = field(default_factory=list)
     # Of the fit for the competing events.
@@ -67,6 +72,9 @@ class Developed:
     tuning: Tuning | None = None
     # The fit for the competing events, whose coefficients `model` has too.
     competing: Developed | None = None
+    # Under multiple imputation: the values drawn, and any coefficients that each draw gave.
+    draws: Sequence[Draw] = ()
+    by_draw: Sequence[Floats] = ()
 
     @property
     def forecast(self) -> Forecast:
@@ -79,8 +87,8 @@ class Developed:
 
     @property
     def kept_model(self) -> Model:
-        """As its file holds it: new patients don't need the columns that a penalty removed."""
-        return self.model.pruned() if self.notes.penalty else self.model
+        """As its file holds it: new patients don't need the columns that were removed."""
+        return self.model.pruned() if self.notes.penalty or self.notes.selects else self.model
 
 
 class Learner(ABC, Generic[Spec]):
@@ -127,7 +135,10 @@ class Learner(ABC, Generic[Spec]):
         """Outlier rules, and then the fit."""
         if not self.spec.outliers:
             return self.fit_many(weights, streams)
-        trimmed = [without_outliers(self.spec.outliers, self.sample.table, own) for own in weights]
+        trimmed = [
+            without_outliers(self.spec.outliers, self.sample.table, own, self.sample.weigh(own))
+            for own in weights
+        ]
         if not all(kept.any() for kept, _ in trimmed):
             raise UserError("no training rows are left. Do the outlier rules remove them all?")
         fits = self.fit_many(np.array([kept for kept, _ in trimmed]), streams)
@@ -143,11 +154,11 @@ class Learner(ABC, Generic[Spec]):
 LEARNERS: dict[type[ModelSpec], type[Learner[Any]]] = {}
 
 
-def learns(spec: type[ModelSpec]) -> Callable[[Kind], Kind]:
+def learns(*specs: type[ModelSpec]) -> Callable[[Kind], Kind]:
     """Registers a learner for a kind of model."""
 
     def register(learner: Kind) -> Kind:
-        LEARNERS[spec] = learner
+        LEARNERS.update(dict.fromkeys(specs, learner))
         return learner
 
     return register

@@ -13,7 +13,7 @@ def nested_tests(fits: dict[str, Nestable], outcome: Outcome) -> Tables:
         smaller, larger = sorted(pair, key=lambda name: fits[name].statistics["df"])
         small, large = fits[smaller], fits[larger]
         df = large.statistics["df"] - small.statistics["df"]
-        if df and set(small.terms) <= set(large.holds):
+        if df and small.offsets == large.offsets and set(small.terms) <= set(large.holds):
             test, statistic, p_value = outcome.nested_test(small.statistics, large.statistics)
             row = {"model": larger, "versus": smaller, "df": df, "statistic": statistic}
             rows.append(row | {"p_value": p_value, "test": test})

@@ -63,7 +63,7 @@ class PickBest(Learner[PickBestSpec]):
         for k, fit in enumerate(fits):
             held_out[fold == k] = fit.forecast.take(fold == k).at(outcome.horizons[0])
         ranked = self._rank(held_out)
-        scored = outcome.scored(ranked, weights[ranked.order])
+        scored = outcome.scored(ranked, self.sample.weigh(weights)[ranked.order])
         return scored.average(outcome.link.deviance(ranked.lp, ranked.y))
 
     def finish(self, developed: Developed) -> Developed:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -10,16 +11,15 @@ import numpy as np
 
 from heldout import limits
 from heldout.arrays import Floats
-from heldout.config.models import RegressionSpec
+from heldout.config.models import RegressionSpec, ScoreSpec
 from heldout.errors import UserError
 from heldout.learners import identify
 from heldout.learners.formula import FormulaLearner
 from heldout.learners.learner import Developed, Notes, learns
-from heldout.model.fitted import Model
 from heldout.solvers.batch import SharedCurvature
 from heldout.solvers.standardise import estimable
 from heldout.solvers.unpenalised import Solution, solve
-from heldout.streams import Stream
+from heldout.streams import Purpose, Stream
 
 if TYPE_CHECKING:
     from heldout.learners.explain import Explanation
@@ -29,7 +29,7 @@ def notes_of(solution: Solution) -> Notes:
     return Notes(solution.separated, not solution.estimable.all(), not solution.converged)
 
 
-@learns(RegressionSpec)
+@learns(RegressionSpec, ScoreSpec)
 class Regression(FormulaLearner[RegressionSpec]):
     def check_size(self, columns: int) -> None:
         if self.spec.firth and not self.sample.outcome.has_firth:
@@ -41,32 +41,41 @@ class Regression(FormulaLearner[RegressionSpec]):
     def fit(self, weights: Floats, stream: Stream, start: Floats | None = None) -> Developed:
         """`start` changes the time and nothing else."""
         prepared = self.prepare(weights)
-        data = self.standardised(prepared, weights)
-        usable = start if start is not None and len(start) == len(data.z) else None
-        solution = solve(data, self.spec.firth, usable)
-        return self.developed(prepared, data.original(solution.beta), weights, notes_of(solution))
+        draws, each, notes = self.draws(prepared, weights, stream), [], []
+        for own in [[draw] for draw in draws] or [[]]:
+            data = self.standardised(prepared, weights, *own)
+            start = start if start is not None and len(start) == len(data.z) else None
+            solution = solve(data, self.spec.firth, start)
+            each.append(start := data.original(solution.beta))
+            notes.append(notes_of(solution))
+        worst = max(notes, key=lambda own: own.irregular)
+        developed = self.developed(prepared, np.mean(each, axis=0), weights, worst)
+        return replace(developed, draws=draws, by_draw=each) if draws else developed
 
     def fit_many(self, weights: Floats, streams: Sequence[Stream]) -> list[Developed]:
         """A batch starts from the fit to all rows and, where it can, shares its curvature."""
         if len(weights) == 1:
             return super().fit_many(weights, streams)
-        start = self._anchor.model.coefficients
+        start = self._anchor.model.coefficients[: 1 + self.parameters]
         if self._shared is None:
-            return [self.fit(own, (), start) for own in weights]
-        design, x = self._fixed
-        coefficients, converged = self._shared.refit(weights)
-        lps = coefficients[:, 1:] @ x
-        lps += coefficients[:, :1]
+            return [
+                self.fit(own, stream, start) for own, stream in zip(weights, streams, strict=True)
+            ]
+        prepared, (coefficients, converged) = self._fixed, self._shared.refit(weights)
+        lps = coefficients[:, 1:] @ prepared.x
+        lps += (
+            coefficients[:, :1]
+            if prepared.offset is None
+            else coefficients[:, :1] + prepared.offset
+        )
         return [
-            Developed(Model(design, beta, {}, self.levels), lp, own)
-            if settled
-            else self.fit(own, (), start)
+            Developed(self.model(prepared, beta), lp, own) if settled else self.fit(own, (), start)
             for beta, lp, own, settled in zip(coefficients, lps, weights, converged, strict=True)
         ]
 
     @cached_property
     def _anchor(self) -> Developed:
-        return self.fit(np.ones(self.sample.n), ())
+        return self.fit(np.ones(self.sample.n), (0, Purpose.FULL_FIT))
 
     @cached_property
     def _shared(self) -> SharedCurvature | None:
@@ -76,26 +85,30 @@ class Regression(FormulaLearner[RegressionSpec]):
         data = self.standardised(self.prepare(anchor.weights), anchor.weights)
         if estimable(data).whitener is not None:
             return None
-        return SharedCurvature(data, data.standard(anchor.model.coefficients))
+        return SharedCurvature(data, data.standard(anchor.model.coefficients[: len(data.z)]))
 
     def finish(self, developed: Developed) -> Developed:
-        notes, design = developed.notes, developed.model.design
-        saturated = len(developed.model.coefficients) >= np.count_nonzero(developed.weights)
+        notes = developed.notes
+        saturated = 1 + self.parameters >= np.count_nonzero(developed.weights)
         if notes.irregular or saturated:
-            data = self.standardised(self.prepare(developed.weights), developed.weights)
+            prepared = self.prepare(developed.weights)
+            data, design = (
+                self.standardised(prepared, developed.weights, *developed.draws[:1]),
+                prepared.design,
+            )
             identify.refuse_extreme_value(data, design)
             identify.refuse_redundancy(data, design)
             if notes.separated:
                 outcome = self.sample.outcome
                 events = np.asarray(outcome.events(self.sample.y[data.rows]))
-                remedy = "firth" if outcome.has_firth else "ridge"
+                remedy = "firth" if outcome.has_firth and self.sample.sampling is None else "ridge"
                 identify.refuse_separation(data, design, events, remedy)
             identify.refuse_unconverged()
         return developed
 
     @property
     def needs_replicates(self) -> bool:
-        return bool(self.incomplete)
+        return bool(self.incomplete) and not self.spec.imputations
 
     def explain(self, developed: Developed, replicates: Floats | None = None) -> Explanation:
         from heldout.learners.explain import RegressionExplanation

@@ -16,7 +16,7 @@ def _pooled(scored: Scored) -> float:
 def _by_fold(scored: Scored) -> tuple[float, Floats]:
     assert scored.fold is not None
     area, influence = fold_mean_auc(scored.ranked.lp, scored.ranked.y, scored.known, scored.fold)
-    return area, scored.completed(influence)
+    return area, scored.weights * scored.completed(influence)
 
 
 def off_the_edge(area: float, se: float, events: float, n: float) -> tuple[float, float]:
@@ -45,7 +45,9 @@ declare(
         ideal=1,
         chance=0.5,
         higher_is_better=True,
-        influence=lambda scored: scored.completed(delong_influence(scored.ranked, scored.known)),
+        influence=lambda scored: (
+            scored.weights * scored.completed(delong_influence(scored.ranked, scored.known))
+        ),
         bounds=(0, 1),
         interval_by="DeLong",
         compared=True,
@@ -67,6 +69,7 @@ declare(
         chance=0.5,
         higher_is_better=True,
         needs_folds=True,
+        of_ranks=True,
         influence=lambda scored: scored.once(_by_fold)[1],
         bounds=(0, 1),
         interval_by="LeDell",

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from heldout.arrays import Floats
+from heldout.arrays import Floats, copies
 from heldout.measures.measure import Measure, declare
 from heldout.scoring.scored import Scored
 
@@ -17,7 +17,7 @@ def _gaps(scored: Scored) -> Floats:
 def _declare(
     name: str,
     label: str,
-    summary: Callable[[Floats], Any],
+    summary: Callable[[Floats, Floats], Any],
     section: Literal["calibration"] | None = None,
 ) -> None:
     declare(
@@ -25,7 +25,7 @@ def _declare(
             name=name,
             label=label,
             outcomes=("binary", "time-to-event"),
-            value=lambda scored: summary(scored.once(_gaps)),
+            value=lambda scored: summary(scored.once(_gaps), scored.weights),
             order=90,
             section=section,
             ideal=0,
@@ -35,7 +35,11 @@ def _declare(
     )
 
 
-_declare("eavg", "Mean calibration error", np.mean, "calibration")
-_declare("e50", "Median calibration error", lambda gaps: np.quantile(gaps, 0.5))
-_declare("e90", "90th centile of calibration error", lambda gaps: np.quantile(gaps, 0.9))
-_declare("emax", "Largest calibration error", np.max)
+_declare(
+    "eavg", "Mean calibration error", lambda gaps, w: np.average(gaps, weights=w), "calibration"
+)
+_declare("e50", "Median calibration error", lambda gaps, w: np.quantile(copies(gaps, w), 0.5))
+_declare(
+    "e90", "90th centile of calibration error", lambda gaps, w: np.quantile(copies(gaps, w), 0.9)
+)
+_declare("emax", "Largest calibration error", lambda gaps, _: gaps.max())

@@ -82,6 +82,7 @@ declare(
         chance=0.5,
         higher_is_better=True,
         needs_folds=True,
+        of_ranks=True,
         influence=lambda scored: scored.once(_within_folds)[1],
         bounds=(0, 1),
         compared=True,

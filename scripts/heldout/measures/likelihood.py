@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 
 from heldout.measures.measure import Measure, declare
-from heldout.scoring.intervals import of_mean
 from heldout.scoring.scored import Scored
 
 
@@ -46,8 +45,10 @@ def _index(scored: Scored, test: Test) -> float:
 
 def _declare_index(name: str, label: str, test: Test) -> None:
     def statistic(scored: Scored) -> float:
-        """It takes rows as independent."""
-        return scored.once(test)[0] if scored.patient is None else np.nan
+        """It takes rows as independent, and as a plain sample."""
+        return (
+            scored.once(test)[0] if scored.patient is None and scored.sampling is None else np.nan
+        )
 
     def p_value(scored: Scored) -> float:
         from scipy.special import chdtrc  # which no bootstrap job needs
@@ -81,7 +82,7 @@ declare(
         order=30,
         ideal=0,
         higher_is_better=False,
-        influence=lambda s: of_mean(s.ranked.family.deviance(s.ranked.lp, s.ranked.y) / 2),
+        influence=lambda s: s.influence(s.ranked.family.deviance(s.ranked.lp, s.ranked.y) / 2),
         bounds=(0, np.inf),
         compared=True,
     )

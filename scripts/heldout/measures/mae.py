@@ -4,7 +4,6 @@ import numpy as np
 
 from heldout.measures.measure import Measure, declare
 from heldout.scoring.corrected import shifted_in_logs
-from heldout.scoring.intervals import of_mean
 
 declare(
     Measure(
@@ -17,7 +16,7 @@ declare(
         ideal=0,
         higher_is_better=False,
         has_units=True,
-        influence=lambda scored: of_mean(np.abs(scored.error)),
+        influence=lambda scored: scored.influence(np.abs(scored.error)),
         bounds=(0, np.inf),
         compared=True,
         corrected_limits=shifted_in_logs,

@@ -49,8 +49,8 @@ class Measure:
     # Whether it depends on the order of the predictions alone.
     of_ranks: bool = False
 
-    # At unit weights: each row's influence, which gives it an interval and lets models be compared
-    # in pairs; and any model's variance for it, below which the interval never goes.
+    # Each row's influence, which gives it an interval and lets models be compared in
+    # pairs; and any model's variance for it, below which the interval never goes.
     influence: Callable[[Scored], Floats] | None = None
     least_variance: Callable[[Scored], float] | None = None
     scale: Scale = IDENTITY

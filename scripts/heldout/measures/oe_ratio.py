@@ -16,7 +16,10 @@ def _expected(scored: Scored) -> float:
 def _influence(scored: Scored) -> Floats:
     expected = _expected(scored)
     return (
-        of_mean(scored.as_observed.y - scored.mean / expected * scored.ranked.prediction) / expected
+        of_mean(
+            scored.as_observed.y - scored.mean / expected * scored.ranked.prediction, scored.weights
+        )
+        / expected
     )
 
 

@@ -7,7 +7,6 @@ import numpy as np
 from heldout.arrays import Floats
 from heldout.measures.measure import LOG, LOG_OF_SHORTFALL, Measure, declare
 from heldout.scoring.corrected import shifted, shifted_in_logs
-from heldout.scoring.intervals import of_mean
 from heldout.scoring.scored import Scored
 
 
@@ -23,7 +22,7 @@ def _explained_influence(scored: Scored) -> Floats:
 
 
 def _root_influence(scored: Scored) -> Floats:
-    return of_mean(scored.error**2) / (2 * math.sqrt(scored.squared_error) or np.nan)
+    return scored.influence(scored.error**2) / (2 * math.sqrt(scored.squared_error) or np.nan)
 
 
 declare(

@@ -31,6 +31,7 @@ def model_to_dict(model: Model) -> Json:
         "imputation": {name: asdict(equation) for name, equation in model.imputation.items()},
         **over_time,
         **competing,
+        **({"trees": True} if model.is_ensemble else {}),
     }
 
 
@@ -42,7 +43,15 @@ def model_from_dict(stored: Json) -> Model:
     imputation = {name: Equation(**equation) for name, equation in stored["imputation"].items()}
     baseline = Baseline(**stored["baseline"]) if "baseline" in stored else None
     competing = np.array(stored["competing"], float) if "competing" in stored else None
-    model = Model(design, coefficients, imputation, dict(stored["levels"]), baseline, competing)
+    model = Model(
+        design,
+        coefficients,
+        imputation,
+        dict(stored["levels"]),
+        baseline,
+        competing,
+        bool(stored.get("trees")),
+    )
     if not np.isfinite(model.equations).all():
         raise ValueError("a coefficient is not a number")
     return model

@@ -48,6 +48,8 @@ class Model:
     # For risks by a time; and the coefficients for the hazard of any competing events.
     baseline: Baseline | None = None
     competing: Floats | None = None
+    # Whether its columns are trees.
+    is_ensemble: bool = False
 
     @property
     def equations(self) -> Floats:

@@ -42,7 +42,9 @@ class Equation:
 Imputation = dict[str, Equation]
 
 
-def _feature(table: Table, feature: Feature, rows: np.ndarray | slice = slice(None)) -> Floats:
+def feature_values(
+    table: Table, feature: Feature, rows: np.ndarray | slice = slice(None)
+) -> Floats:
     name, level = feature
     values = table[name].values[rows]
     if level is None:
@@ -65,7 +67,9 @@ def learn_imputation(
     features: list[Feature] = [(n, level) for n in names for level in levels[n] or _NO_LEVELS]
     rows = np.flatnonzero(weights)
     weights = weights[rows]
-    z = np.array([np.ones(len(rows)), *(_feature(table, feature, rows) for feature in features)])
+    z = np.array(
+        [np.ones(len(rows)), *(feature_values(table, feature, rows) for feature in features)]
+    )
     gaps = np.isnan(z)
     z[gaps] = 0
     centres = z @ weights / np.maximum(~gaps @ weights, 1)
@@ -112,7 +116,7 @@ def impute(imputation: Imputation, table: Table) -> Table:
     for name, equation in imputation.items():
         gaps = np.isnan(table[name].values)
         if len(rows := np.flatnonzero(gaps)):
-            helpers = np.array([_feature(table, helper, rows) for helper in equation.helpers])
+            helpers = np.array([feature_values(table, helper, rows) for helper in equation.helpers])
             centred = helpers.reshape(-1, len(rows)) - np.array(equation.centres)[:, None]
             scores = np.array(equation.slopes) @ np.nan_to_num(centred)
             scores += np.array(equation.intercepts)[:, None]

@@ -30,14 +30,14 @@ def check_outlier_rules(rules: dict[str, dict[str, float]], table: Table) -> Non
 
 
 def without_outliers(
-    rules: dict[str, dict[str, float]], table: Table, weights: Floats
+    rules: dict[str, dict[str, float]], table: Table, counts: Floats, weights: Floats
 ) -> tuple[Floats, list[Limits]]:
-    """The weights with outliers at 0, and each rule's limits.
+    """The counts with outliers at 0, and each rule's limits.
 
     `iqr: k` keeps values within k interquartile ranges of the quartiles, and `z: k` those within
     k standard deviations of the mean. A missing value is no outlier.
     """
-    kept, limits = weights, []
+    kept, limits = counts, []
     for name, rule in rules.items():
         values = table[name].values
         training = copies(values, weights * ~np.isnan(values))
@@ -51,6 +51,6 @@ def without_outliers(
             reach = rule["z"] * training.std(ddof=1)
         outside = (values < lower - reach) | (values > upper + reach)
         kept = kept * ~outside
-        removed = int(weights @ outside)
+        removed = int(counts @ outside)
         limits.append(Limits(name, lower - reach, upper + reach, removed))
     return kept, limits

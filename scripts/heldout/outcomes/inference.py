@@ -9,7 +9,7 @@ import pandas as pd
 
 from heldout.arrays import Flags, Floats, Ints
 from heldout.solvers.newton import Failure, newton
-from heldout.solvers.standardise import Standardised
+from heldout.solvers.standardise import Standardised, estimable
 from heldout.solvers.uncertainty import Uncertainty
 from heldout.solvers.unpenalised import solve
 from heldout.tables import Tables
@@ -20,6 +20,8 @@ class Test:
     name: str
     chi2: float
     sum_sq: float = np.nan
+    # If it is not that of `Uncertainty.p_value`.
+    p_value: float | None = None
 
 
 class Inference:
@@ -43,9 +45,32 @@ class Inference:
         """Of these coefficients all being 0."""
         return Test("wald", self.uncertainty.chi2(self.estimates, dropped))
 
+    def p_value(self, test: Test, df: int) -> float:
+        return self.uncertainty.p_value(test.chi2, df) if test.p_value is None else test.p_value
+
     def assumptions(self, terms: dict[str, Flags]) -> Tables:
         """Any checks of what the model assumes of each term, whose columns are given."""
         return Tables()
+
+
+class SurveyInference(Inference):
+    """Under sampling weights: the sandwich and the degrees of freedom of R's survey::svyglm."""
+
+    def __init__(self, data: Standardised, estimates: Floats, patient: Ints | None) -> None:
+        columns = estimable(data)
+        totals = data.likelihood.at(data.standard(estimates) @ data.z).influence(
+            columns.design(data.z)
+        )
+        if patient is not None:
+            groups, _ = clusters(data, patient)
+            totals = np.array([np.bincount(groups, row) for row in totals])
+        count = totals.shape[1]
+        covariance, df = totals @ totals.T * count / (count - 1), max(count - len(data.z), 1)
+        super().__init__(
+            data,
+            estimates,
+            Uncertainty.of_standardised(data, covariance, "survey", df, columns.whitener),
+        )
 
 
 class LikelihoodInference(Inference):

@@ -20,6 +20,8 @@ from heldout.config.spec import Timing
 from heldout.formula.syntax import Node
 from heldout.measures import MEASURES
 from heldout.outcomes.baseline import BaselineEstimator
+from heldout.outcomes.observed import Observed
+from heldout.scoring.intervals import mean_and_worth
 from heldout.scoring.ranked import Ranked, rank
 from heldout.scoring.scored import Scored
 from heldout.solvers.families import RowFamily
@@ -153,8 +155,8 @@ class Outcome(ABC):
         events = self.events(y)
         return np.zeros(len(y), int) if events is None else events.astype(int)
 
-    def mean(self, y: Responses) -> float:
-        return float(y.mean())
+    def mean(self, rows: Observed) -> float:
+        return float(np.average(rows.y, weights=rows.weights))
 
     @abstractmethod
     def scarcest(self, y: Responses, unit: Ints) -> tuple[int, str]:
@@ -182,7 +184,7 @@ class Outcome(ABC):
     def for_solver(self, y: Responses) -> Floats:
         return y
 
-    def baseline_estimator(self, y: Responses) -> BaselineEstimator:
+    def baseline_estimator(self, rows: Observed) -> BaselineEstimator:
         """For an outcome that has `causes`."""
         raise NotImplementedError
 
@@ -190,13 +192,17 @@ class Outcome(ABC):
         """Ranks predictions for these rows, which are on the scale of `link`."""
         return partial(rank, y=y, family=self.link)
 
-    def score(
-        self, lp: Floats, y: Responses, patient: Ints | None = None, fold: Ints | None = None
-    ) -> Scored:
-        """At unit weights."""
-        ranked = self.ranker(y)(lp)
-        patient, fold = (None if own is None else own[ranked.order] for own in (patient, fold))
-        return self.scored(ranked, np.ones(ranked.n), patient, fold)
+    def score(self, lp: Floats, rows: Observed, fold: Ints | None = None) -> Scored:
+        ranked = self.ranker(rows.y)(lp)
+        weights = rows.weights[ranked.order]
+        patient, fold = (None if own is None else own[ranked.order] for own in (rows.patient, fold))
+        return self.scored(
+            ranked, weights, patient, fold, None if rows.sampling is None else weights
+        )
+
+    def for_imputation(self, y: Responses, weights: Floats) -> Floats:
+        """The columns by which the outcome enters chained equations."""
+        return y[None]
 
     @abstractmethod
     def as_linear_predictor(self, column: str) -> tuple[str, Node]:
@@ -213,8 +219,14 @@ class Outcome(ABC):
     # Calibration and decisions
 
     @abstractmethod
-    def mean_interval(self, y: Floats, effective: float) -> tuple[float, float]:
-        """For the mean of rows that are worth `effective` independent ones."""
+    def mean_interval(self, mean: float, variance: float, effective: float) -> tuple[float, ...]:
+        """The mean and its limits, for rows that are worth `effective` plain ones."""
+
+    def mean_among(self, scored: Scored, rows: slice) -> tuple[float, ...]:
+        patient = None if scored.patient is None else scored.patient[rows]
+        return self.mean_interval(
+            *mean_and_worth(scored.observed(rows), scored.weights[rows], patient)
+        )
 
     @abstractmethod
     def curve_band(
@@ -232,11 +244,11 @@ class Outcome(ABC):
     def plot_tables(self, stacked: Scored, lp: Floats, y: Responses) -> Tables:
         """What else its figures draw. `stacked` has all repeats, which are the rows of `lp`."""
 
-    def over_time(self, lp: dict[float, Floats], y: Responses, patient: Ints | None) -> Tables:
+    def over_time(self, lp: dict[float, Floats], rows: Observed) -> Tables:
         """For an outcome that has `times`, from the predictions at those that a model knows."""
         raise NotImplementedError
 
-    def decision_grid(self, y: Responses, thresholds: Sequence[float]) -> Floats:
+    def decision_grid(self, rows: Observed, thresholds: Sequence[float]) -> Floats:
         """The thresholds of the decision curve: none, if nobody acts on a threshold."""
         return np.empty(0)
 
@@ -286,16 +298,16 @@ class Outcome(ABC):
         return "All"
 
     @abstractmethod
-    def by_level(self, y: Responses, level: pd.Series, patient: Ints | None) -> pd.DataFrame:
+    def by_level(self, rows: Observed, level: pd.Series) -> pd.DataFrame:
         """The outcome at each level of a predictor, in the levels' order."""
 
-    def describe(self, y: Responses, patient: Ints | None) -> Tables | None:
+    def describe(self, rows: Observed) -> Tables | None:
         """Any tables of its own about a cohort."""
         return None
 
     def explained(self, lp: Floats, y: Responses) -> float:
         """The R² of held-out linear predictors, as a share of `most_r2`."""
-        return MEASURES[self.roles.explained].value(self.score(lp, y))
+        return MEASURES[self.roles.explained].value(self.score(lp, Observed(y)))
 
     def most_r2(self, y: Responses) -> float:
         return 1.0

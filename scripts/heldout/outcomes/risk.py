@@ -13,6 +13,7 @@ from heldout import words
 from heldout.arrays import Flags, Floats, Responses
 from heldout.formula import syntax
 from heldout.formula.syntax import Node, parse_rule, show
+from heldout.outcomes.observed import Observed
 from heldout.outcomes.outcome import Outcome
 from heldout.scoring.decisions import threshold_grid
 from heldout.scoring.intervals import wilson
@@ -40,13 +41,12 @@ class Risk(Outcome):
         why = "a risk lies between 0 and 1. If it holds percentages, derive it divided by 100"
         return (predictions < 0) | (predictions > 1), why
 
-    def mean_interval(self, y: Floats, effective: float) -> tuple[float, float]:
+    def mean_interval(self, mean: float, variance: float, effective: float) -> tuple[float, ...]:
         """Pseudo-values vary more than 0 and 1 do, and so count for fewer rows."""
-        risk = float(np.clip(y.mean(), 0, 1))
-        if 1e-9 < risk < 1 - 1e-9 and y.var() > 0:
-            effective *= risk * (1 - risk) / y.var()
-        lower, upper = wilson(risk, effective)
-        return float(lower), float(upper)
+        risk = min(max(mean, 0.0), 1.0)
+        if 1e-9 < risk < 1 - 1e-9 and variance > 0:
+            effective *= risk * (1 - risk) / variance
+        return risk, *map(float, wilson(risk, effective))
 
     def curve_band(
         self, observed: Floats, effective: Floats, residual: Floats
@@ -59,8 +59,8 @@ class Risk(Outcome):
 
         return risks_and_roc(stacked, repeats=len(lp))
 
-    def decision_grid(self, y: Responses, thresholds: Sequence[float]) -> Floats:
-        return threshold_grid(self.mean(y), thresholds)
+    def decision_grid(self, rows: Observed, thresholds: Sequence[float]) -> Floats:
+        return threshold_grid(self.mean(rows), thresholds)
 
     def tolerated_level(self, error: float, expected: float) -> tuple[float, float]:
         """The ratio is held to 0.8 to 1.25 for the non-events too, which decides for high risks."""

@@ -63,7 +63,11 @@ class Plan:
         self.work = self.results / "work" / f"data-{digest([clean, software_digest(in_conda)])}"
         self.cleaned = self._add("clean", "cleaned", clean)
         self.fits = {spec.name: self._fit(spec) for spec in analysis.models}
-        self.predicted = [found for spec in analysis.models for found in self._predicted(spec)]
+        self.predicted = [
+            replace(found, score=spec.score)
+            for spec in analysis.models
+            for found in self._predicted(spec)
+        ]
         self.report = self._report()
         kept = [
             str(self.work.parent / "digests"),
@@ -123,7 +127,7 @@ class Plan:
         ]
 
     def _bootstrap(self, spec: ModelSpec, seed: int) -> list[str]:
-        count = 0 if spec.existing else self.analysis.bootstrap
+        count = self.analysis.bootstrap if spec.bootstraps else 0
         whole = jobs.Bootstrap(spec, seed, count, self.analysis.thresholds)
         folder, blocks = (
             f"bootstrap/{_slug(spec.name)}/seed{seed}",
@@ -208,7 +212,8 @@ class Plan:
                 groups[replace(found.key, model="")].append(found)
         resamplings = [] if all(spec.existing for spec in models) else self.analysis.resamplings
         resampled = [
-            [self._held_out(spec, resampling) for spec in models] for resampling in resamplings
+            [replace(self._held_out(spec, resampling), score=spec.score) for spec in models]
+            for resampling in resamplings
         ]
         return [group for group in [*resampled, *groups.values()] if len(group) > 1]
 

@@ -61,9 +61,14 @@ def all_clear(results: Results) -> str:
     """For when there is no finding. Calibration is cleared only where it was shown to be good."""
     checks = ["missing values", "repeated patients"]
     if results.developed:
-        checks = ["overfitting", "sample size", *checks]
+        checks = [
+            "overfitting",
+            *(["sample size"] if "sample_size" in results.tables else []),
+            *checks,
+        ]
     parts = results.leading("part_verdicts", model=results.best)
-    own = [*results.leading("verdicts", model=results.best).verdict, *parts.get("verdict", [])]
+    whole = results.leading("verdicts", model=results.best)
+    own = [*whole.verdict[whole.design != "bootstrap"], *parts.get("verdict", [])]
     if set(own) == {"good"}:
         checks.insert(0, "calibration")
     text = f"No check found a problem with {', '.join(checks[:-1])} or {checks[-1]}."
@@ -98,16 +103,22 @@ def sample_words(results: Results, cohort: str = MAIN) -> str:
     if known(size.patients):
         text = f"{words.count(size.n)} rows from {words.count(size.patients)} patients"
     if known(size.events):
-        share = words.percent(size.events / size.n)
-        for row in results.table("follow_up", cohort=cohort).itertuples():
-            share = f"a risk of {words.percent(row.risk)}"
+        observed = results.samples[cohort].observed
+        share = words.percent(results.outcome.mean(observed))
+        share = f"a risk of {share}" if results.horizon else share
+        share += "" if observed.sampling is None else " when weighted"
         text += f", with {words.count(size.events)} events{results.outcome.when} ({share})"
     return text
 
 
 def _whom(results: Results) -> str:
+    whom = (
+        "patients like them"
+        if results.sample.sampling is None
+        else "the population that they are weighted to"
+    )
     file = Path(results.analysis.cleaning.source.path).name
-    return f"{sample_words(results)}, in {file}. The figures hold for patients like them."
+    return f"{sample_words(results)}, in {file}. The figures hold for {whom}."
 
 
 def _how_well(results: Results, key: Key) -> str:

@@ -97,6 +97,10 @@ class Results:
         return [name for name, spec in self.specs.items() if not spec.existing]
 
     @property
+    def bootstrapped(self) -> list[str]:
+        return [n for n, spec in self.specs.items() if spec.bootstraps and self.analysis.bootstrap]
+
+    @property
     def candidates(self) -> list[str]:
         """The models among which the best was chosen."""
         return self.developed or list(self.specs)
@@ -212,8 +216,8 @@ class Results:
             )
         if key.design == "centre":
             return f"each {self.label(self.analysis.centre or '')} left out in turn"
-        if key.design == "cv":
-            return "cross-validation"
+        if key.design in ("cv", "bootstrap"):
+            return "cross-validation" if key.design == "cv" else "the bootstrap"
         return "the main data" if key.cohort == MAIN else f"cohort {key.cohort}"
 
     def bootstrap_doubtful(self, model: str) -> bool:

@@ -3,26 +3,21 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from heldout.arrays import Floats
 from heldout.scoring.concordance import Concordance
-from heldout.scoring.decisions import gain_of_treating
 from heldout.scoring.follow_up import Censoring, FollowUp
 from heldout.scoring.hazard_fits import CoxRecalibration, HazardCurve
 from heldout.scoring.lowess import lowess
 from heldout.scoring.ranked import Ranked, rank
 from heldout.scoring.recalibration import Recalibration
 from heldout.scoring.scored import Scored
+from heldout.solvers.cox import Cox
 from heldout.solvers.families import LOG_HAZARD
 
 
 @dataclass(frozen=True)
 class CensoredRanked(Ranked):
     follow_up: FollowUp
-
-    def observed(self, rows: slice) -> Floats:
-        return self.follow_up.take(rows).pseudo_values()
 
 
 def rank_censored(lp: Floats, follow_up: FollowUp) -> CensoredRanked:
@@ -55,34 +50,30 @@ class CensoredScored(Scored):
     def concordance(self) -> Concordance:
         return Concordance(self.ranked.lp, self.ranked.follow_up, self.weights)
 
+    @property
+    def _cox(self) -> Cox:
+        return Cox(self.sampling)
+
     @cached_property
     def recalibration(self) -> Recalibration:
         """A hazard says nothing of a risk where events compete, so pseudo-values serve there."""
         if self.ranked.follow_up.has_competing:
             return Recalibration(self.as_observed, self.weights)
-        return CoxRecalibration(self.as_observed, self.weights, self.ranked.follow_up)
+        return CoxRecalibration(self.as_observed, self.weights, self.ranked.follow_up, self._cox)
 
     @cached_property
     def hazard_curve(self) -> HazardCurve | None:
         follow_up = self.ranked.follow_up
-        return None if follow_up.has_competing else HazardCurve(self.ranked.lp, follow_up)
+        return (
+            None
+            if follow_up.has_competing
+            else HazardCurve(self.ranked.lp, follow_up, self.weights, self._cox)
+        )
 
     def smoothed(self) -> Floats:
         if self.hazard_curve is None:
-            return lowess(self.as_observed).clip(0, 1)
+            return lowess(self.as_observed, self.weights).clip(0, 1)
         return LOG_HAZARD.mean(self.hazard_curve(self.ranked.lp))
 
-    def net_benefit(self, thresholds: Floats) -> Floats:
-        """From the risk among the treated alone (Vickers et al. 2008)."""
-        ranked = self.ranked
-        return (
-            np.array(
-                [
-                    gain_of_treating(
-                        ranked.observed(slice(first, None)).sum(), ranked.n - first, at
-                    )
-                    for first, at in zip(ranked.first_from(thresholds), thresholds, strict=True)
-                ]
-            )
-            / ranked.n
-        )
+    def observed(self, rows: slice) -> Floats:
+        return self.ranked.follow_up.take(rows).pseudo_values(self.weights[rows])

@@ -8,6 +8,7 @@ import numpy as np
 from heldout.arrays import Floats, Ints, Z
 from heldout.scoring.intervals import design_effect, guarded_variance, of_mean, wilson
 from heldout.scoring.ranked import Ranked
+from heldout.scoring.scored import Scored
 
 _CURVE_POINTS = 50
 
@@ -39,36 +40,56 @@ def treat_all(rate: float, thresholds: Any) -> Any:
     return gain_of_treating(rate, 1, thresholds)
 
 
-def at_threshold(
-    ranked: Ranked, patient: Ints | None, threshold: float, wider: float = 1.0
-) -> dict[str, float]:
+def _outcomes(scored: Scored, first: int) -> tuple[Floats, Floats]:
+    """Who is treated, and the outcomes as the treated and the others each show them."""
+    treated = 1.0 * (np.arange(scored.ranked.n) >= first)
+    return treated, np.append(scored.observed(slice(first)), scored.observed(slice(first, None)))
+
+
+def decision_curve(scored: Scored, thresholds: Floats) -> Floats:
+    """Under censoring, from the risk among the treated alone (Vickers et al. 2008)."""
+    if scored.known is scored.weights:
+        return net_benefit(scored.ranked, scored.weights, thresholds)
+    treated = [slice(first, None) for first in scored.ranked.first_from(thresholds)]
+    events = np.array([scored.weights[rows] @ scored.observed(rows) for rows in treated])
+    sizes = np.array([scored.weights[rows].sum() for rows in treated])
+    return gain_of_treating(events, sizes, thresholds) / scored.n
+
+
+def at_threshold(scored: Scored, threshold: float, wider: float = 1.0) -> dict[str, float]:
     """Net benefit and the four rates, with intervals whose variances are times `wider`."""
-    first = int(ranked.first_from(np.array(threshold)))
-    treated = 1.0 * (np.arange(ranked.n) >= first)
-    event = np.append(ranked.observed(slice(first)), ranked.observed(slice(first, None)))
+    first, weights = int(scored.ranked.first_from(np.array(threshold))), scored.weights
+    treated, event = _outcomes(scored, first)
     gains = gain_of_treating(event * treated, treated, threshold)
-    estimate, margin = gains.mean(), Z * np.sqrt(wider * guarded_variance(of_mean(gains), patient))
+    estimate = weights @ gains / scored.n
+    margin = Z * np.sqrt(wider * guarded_variance(of_mean(gains, weights), scored.patient))
     # With a handful treated, or none, a normal interval would be far too narrow.
     if treated.sum() < 10:
         margin = np.nan
     row = {"estimate": estimate, "lower": estimate - margin, "upper": estimate + margin}
-    everyone = treat_all(ranked.observed(slice(None)).mean(), threshold)
-    row |= {"treat_all": everyone, "treated": treated.mean()}
+    row |= {"treat_all": treat_all(scored.mean, threshold), "treated": weights @ treated / scored.n}
+    return row | rates_from(scored, first, wider)
+
+
+def rates_from(scored: Scored, first: int, wider: float = 1.0) -> dict[str, float]:
+    """Of treating the rows from `first` on."""
+    treated, event = _outcomes(scored, first)
     rates = {"sensitivity": (treated, event), "specificity": (1 - treated, 1 - event)}
     rates |= {"ppv": (event, treated), "npv": (1 - event, 1 - treated)}
+    row: dict[str, float] = {}
     for name, (hits, among) in rates.items():
-        found = _rate(hits, among, patient, wider)
-        row |= dict(zip((name, f"{name}_lower", f"{name}_upper"), map(float, found), strict=True))
+        found = _rate(hits, among * scored.weights, scored.patient, wider)
+        row |= zip((name, f"{name}_lower", f"{name}_upper"), map(float, found), strict=True)
     return row
 
 
 def _rate(hits: Floats, among: Floats, patient: Ints | None, wider: float) -> tuple[Any, ...]:
-    """With Wilson's limits. Pseudo-values vary more than 0 and 1 do, and so count for less."""
+    """With Wilson's limits, for as many plain rows as would give as precise a rate."""
     if not (size := among.sum()) > 1e-9:
         return np.nan, np.nan, np.nan
     rate, used = float(np.clip(hits @ among / size, 0, 1)), among != 0
-    residual = (among * (hits - rate))[used]
-    wider *= design_effect(residual, None if patient is None else patient[used])
+    residual, worth = (among * (hits - rate))[used], size**2 / (among @ among)
     if 1e-9 < rate < 1 - 1e-9:
-        wider *= residual @ residual / (size * rate * (1 - rate))
-    return rate, *wilson(rate, size / wider)
+        worth = rate * (1 - rate) * size**2 / (residual @ residual)
+    wider *= design_effect(residual, None if patient is None else patient[used])
+    return rate, *wilson(rate, worth / wider)

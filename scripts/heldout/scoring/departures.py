@@ -57,7 +57,7 @@ def departure(scored: Scored, degree: int) -> Departure:
     intercept, slope = (0, 1) if degree == 0 else fits.intercept_only if degree == 1 else fits.joint
     lp = intercept + slope * ranked.lp
     mean, spread = ranked.family.mean_and_variance(lp)
-    residual, spread = ranked.y - mean, np.ones(ranked.n) * spread
+    residual, spread = scored.weights * (ranked.y - mean), scored.weights * spread
     if not (information := spread.sum()) > 0 or ranked.n <= degree + 2:
         return Departure(np.full(1, np.nan), np.nan)
     share = spread / information
@@ -74,5 +74,6 @@ def departure(scored: Scored, degree: int) -> Departure:
             directions.append(bend if is_new else np.zeros(ranked.n))
     tested = np.array(directions[degree:])
     by_model = ranked.family.dispersion(lp, residual, degree) / information
+    by_model = by_model if scored.sampling is None else 0.0
     sandwich = max(variance(own * residual / information, scored.patient) for own in tested)
     return Departure(tested @ residual / information, max(by_model, sandwich))

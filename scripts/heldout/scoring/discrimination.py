@@ -25,12 +25,13 @@ def placements(ranked: Ranked, weights: Floats) -> Floats:
 
 
 def delong_influence(ranked: Ranked, weights: Floats) -> Floats:
-    """DeLong, DeLong and Clarke-Pearson (1988). `weights` are those of censoring, or 1."""
+    """DeLong, DeLong and Clarke-Pearson (1988). Each is still to be multiplied by its weight."""
     placed, influence = placements(ranked, weights), np.full(ranked.n, np.nan)
     for rows in (ranked.y == 1, ranked.y == 0):
-        if (size := weights[rows].sum()) > 1:
+        size, count = weights[rows].sum(), np.count_nonzero(weights[rows])
+        if count > 1:
             area = weights[rows] @ placed[rows] / size
-            influence[rows] = (placed[rows] - area) / np.sqrt(size * (size - 1))
+            influence[rows] = (placed[rows] - area) / size * np.sqrt(count / (count - 1))
     return influence
 
 

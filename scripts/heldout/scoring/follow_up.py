@@ -47,9 +47,9 @@ class FollowUp:
         """Twice the slot, and 1 more for a row that ended in either event."""
         return 2 * self.slot + (self.status != CENSORED)
 
-    def pseudo_values(self) -> Floats:
+    def pseudo_values(self, weights: Floats) -> Floats:
         """Outcomes whose mean is the Kaplan-Meier risk, or Aalen-Johansen's if events compete."""
-        return Censoring(self, np.ones(len(self.slot))).completed(1.0 * self.event)
+        return Censoring(self, weights).completed(1.0 * self.event)
 
 
 class Censoring:

@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from heldout.arrays import Floats, Ints
+from heldout.arrays import Floats, Ints, copies
 from heldout.formula import bases, syntax
 from heldout.formula.evaluate import evaluate
 from heldout.scoring.follow_up import FollowUp
 from heldout.scoring.intervals import guarded_variance
 from heldout.scoring.ranked import Ranked
 from heldout.scoring.recalibration import Recalibration
-from heldout.solvers.cox import COX
+from heldout.solvers.cox import Cox
 from heldout.solvers.newton import Failure, best_shift, newton
 from heldout.table import Column
 
@@ -32,14 +32,14 @@ def spline_of(values: Floats, knots: int) -> Callable[[Floats], Floats]:
 class CoxRecalibration(Recalibration):
     """The slope is Cox's. The intercepts make the mean risk the observed one."""
 
-    def __init__(self, ranked: Ranked, weights: Floats, follow_up: FollowUp) -> None:
+    def __init__(self, ranked: Ranked, weights: Floats, follow_up: FollowUp, cox: Cox) -> None:
         super().__init__(ranked, weights)
-        self._response = 1.0 * follow_up.cell
+        self._response, self._cox = 1.0 * follow_up.cell, cox
 
     @cached_property
     def slope(self) -> float:
         for start in () if self.ranked.constant else (1.0, 0.0):
-            beta = newton(self._z, self._response, self._weights, COX, np.array([0, start]))
+            beta = newton(self._z, self._response, self._weights, self._cox, np.array([0, start]))
             if not isinstance(beta, Failure):
                 return float(beta[1])
         return np.nan
@@ -54,24 +54,24 @@ class CoxRecalibration(Recalibration):
     def influence(self, size: int) -> tuple[Floats, float]:
         if size == 1 or np.isnan(self.slope):
             return super().influence(size)
-        local = COX.on(self._response, self._weights).at(self.slope * self._z[1])
+        local = self._cox.on(self._response, self._weights).at(self.slope * self._z[1])
         return local.influence(self._z)[1], 1 / local.information(self._z)[1, 1]
 
 
 class HazardCurve:
     """The observed log hazard as a three-knot spline of the predicted one (Austin et al. 2020)."""
 
-    def __init__(self, lp: Floats, follow_up: FollowUp) -> None:
-        self.centre, response, ones = np.median(lp), 1.0 * follow_up.cell, np.ones(len(lp))
-        self.design = spline_of(lp - self.centre, 3)
+    def __init__(self, lp: Floats, follow_up: FollowUp, weights: Floats, cox: Cox) -> None:
+        self.centre, response = np.median(lp), 1.0 * follow_up.cell
+        self.design = spline_of(copies(lp, weights) - self.centre, 3)
         z = self.design(lp - self.centre)
         # Too few events for the spline may do for a line, or for the baseline alone.
         for size in range(1 if np.ptp(lp) == 0 else len(z), 0, -1):
-            found = newton(z[:size], response, ones, COX, np.zeros(size))
+            found = newton(z[:size], response, weights, cox, np.zeros(size))
             self.z, self.beta = z[:size], np.zeros(size) if isinstance(found, Failure) else found
             if not isinstance(found, Failure):
                 break
-        self.local = COX.on(response, ones).at(self.beta @ self.z)
+        self.local = cox.on(response, weights).at(self.beta @ self.z)
         self.baseline = max(float(self.local.jumps.sum()), 1e-300)
 
     def _at(self, lp: Floats) -> Floats:

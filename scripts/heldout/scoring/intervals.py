@@ -12,10 +12,11 @@ import numpy as np
 from heldout.arrays import Floats, Ints, Z
 
 
-def of_mean(values: Floats) -> Floats:
-    """The influence values of a mean, scaled to give its usual unbiased variance."""
-    n = len(values)
-    return (values - values.mean()) / math.sqrt(n * (n - 1)) if n > 1 else np.full(n, np.nan)
+def of_mean(values: Floats, weights: Floats | float = 1.0) -> Floats:
+    """The influence values of a mean, scaled to give its unbiased variance. Weights average 1."""
+    if (n := len(values)) < 2:
+        return np.full(n, np.nan)
+    return weights * (values - np.mean(weights * values)) / math.sqrt(n * (n - 1))
 
 
 def variance(influence: Floats, patient: Ints | None) -> float:
@@ -43,6 +44,17 @@ def design_effect(values: Floats, patient: Ints | None) -> float:
     influence = of_mean(values)
     ratio = variance(influence, patient) / variance(influence, None)
     return max(ratio, 1.0) if np.isfinite(ratio) else float(len(values))
+
+
+def mean_and_worth(
+    values: Floats, weights: Floats, patient: Ints | None
+) -> tuple[float, float, float]:
+    """The mean and the variance of values, and how many plain rows would give as precise a mean."""
+    share = weights / weights.sum()
+    mean = float(share @ values) if np.ptp(values) else float(values[0])
+    spread, residual = float(share @ (values - mean) ** 2), share * (values - mean)
+    worth = spread / (residual @ residual) if spread else 1 / (share @ share)
+    return mean, spread, float(worth / design_effect(residual, patient))
 
 
 def wilson(share: Any, n: Any) -> tuple[Any, Any]:

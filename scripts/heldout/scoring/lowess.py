@@ -81,7 +81,7 @@ class Smooth:
         return self.operator(at) @ self.y
 
 
-def lowess(ranked: Ranked) -> Floats:
+def lowess(ranked: Ranked, weights: Floats) -> Floats:
     """The curve at each row. As in R, it is fitted about every 1% of the range and joined up."""
     x = ranked.prediction
     anchors, delta = [x[0]], 0.01 * (x[-1] - x[0])
@@ -89,4 +89,4 @@ def lowess(ranked: Ranked) -> Floats:
         within, beyond = np.searchsorted(x, [anchors[-1] + delta, anchors[-1]], side="right")
         anchors.append(x[max(within - 1, beyond)])
     at = np.array(anchors)
-    return np.interp(x, at, Smooth.of(ranked, np.ones(ranked.n), bin_starts(ranked))(at))
+    return np.interp(x, at, Smooth.of(ranked, weights, bin_starts(ranked))(at))

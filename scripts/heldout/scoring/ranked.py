@@ -30,10 +30,6 @@ class Ranked:
     def prediction(self) -> Floats:
         return self.family.mean(self.lp)
 
-    def observed(self, rows: slice) -> Floats:
-        """Outcomes for these rows, with the mean that they show when taken on their own."""
-        return self.y[rows]
-
     def first_from(self, thresholds: Floats) -> Ints:
         """The first row at or above each. A risk given as exactly that may be a hair below."""
         return np.searchsorted(self.prediction, thresholds * (1 - 1e-14))

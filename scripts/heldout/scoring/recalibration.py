@@ -14,7 +14,7 @@ class Recalibration:
     """Each fit is (intercept, slope), and NaN where it does not exist."""
 
     def __init__(self, ranked: Ranked, weights: Floats) -> None:
-        self.ranked = ranked
+        self.ranked, self.weights = ranked, weights
         self._lp, self._y, self._weights = ranked.condensed(weights)
         self._centre = float(ranked.lp[ranked.n // 2])
         self._z = self._design(self._lp)
@@ -53,7 +53,7 @@ class Recalibration:
         return np.full(2, np.nan)
 
     def influence(self, size: int) -> tuple[Floats, float]:
-        """At unit weights, of the lone intercept (size 1) or the slope (2); with the variance that
+        """Of the lone intercept (size 1) or the slope (2); with the variance that
         the model gives it.
         """
         ranked, (intercept, slope) = self.ranked, self.intercept_only if size == 1 else self.joint
@@ -63,6 +63,6 @@ class Recalibration:
         lp = intercept + slope * ranked.lp
         mean, spread = ranked.family.mean_and_variance(lp)
         residual = ranked.y - mean
-        inverse = np.linalg.pinv(gram(z, np.ones(ranked.n) * spread), rcond=0, hermitian=True)
+        inverse = np.linalg.pinv(gram(z, self.weights * spread), rcond=0, hermitian=True)
         dispersion = ranked.family.dispersion(lp, residual, size)
-        return inverse[-1] @ z * residual, float(inverse[-1, -1] * dispersion)
+        return inverse[-1] @ z * residual * self.weights, float(inverse[-1, -1] * dispersion)

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from heldout.arrays import Floats, Ints
-from heldout.scoring.decisions import net_benefit
 from heldout.scoring.intervals import of_mean
 from heldout.scoring.lowess import lowess
 from heldout.scoring.ranked import Ranked
@@ -17,12 +16,16 @@ Piece = TypeVar("Piece")
 
 @dataclass(frozen=True)
 class Scored:
-    """Every array is in ranked order."""
+    """Every array is in ranked order. `weights` are counts times any `sampling` weights.
+
+    Influence values and curves are for the sample itself, whose weights average 1.
+    """
 
     ranked: Ranked
     weights: Floats
     patient: Ints | None = None
     fold: Ints | None = None
+    sampling: Floats | None = None
     _pieces: dict[Callable[..., Any], Any] = field(default_factory=dict)
 
     def once(self, work: Callable[["Scored"], Piece]) -> Piece:
@@ -45,19 +48,20 @@ class Scored:
         """With the outcomes made good so."""
         return self.ranked
 
+    def observed(self, rows: slice) -> Floats:
+        """Outcomes for these rows, with the mean that they show when taken on their own."""
+        return self.ranked.y[rows]
+
     def average(self, values: Floats) -> float:
         return float(self.known @ values / self.n)
 
     def influence(self, values: Floats) -> Floats:
-        """Of each row on their average, at unit weights."""
-        return of_mean(self.completed(values))
+        """Of each row on their average."""
+        return of_mean(self.completed(values), self.weights)
 
     def smoothed(self) -> Floats:
-        """The calibration curve at each row, at unit weights."""
-        return lowess(self.ranked)
-
-    def net_benefit(self, thresholds: Floats) -> Floats:
-        return net_benefit(self.ranked, self.known, thresholds)
+        """The calibration curve at each row."""
+        return lowess(self.ranked, self.weights)
 
     @cached_property
     def n(self) -> float:

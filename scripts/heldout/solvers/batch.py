@@ -35,13 +35,15 @@ class SharedCurvature:
         reach = np.cumsum(np.einsum("ji,ji->i", z, z)) / n
         self.witnesses = np.unique(np.searchsorted(reach, np.arange(0.025, len(z), 0.05)))
         self.witness_design = data.z[:, self.witnesses]
-        self.unit = (float(np.std(local.residual)) or 1.0) if data.family.is_linear else 1.0
+        residual = local.residual / data.weights
+        self.unit = (float(np.std(residual)) or 1.0) if data.family.is_linear else 1.0
         self.z, self.lp, self.y, self.residual = (
-            values.astype(np.float32) for values in (z, lp, data.y, local.residual / self.unit)
+            values.astype(np.float32) for values in (z, lp, data.y, residual / self.unit)
         )
 
     def refit(self, weights: Floats) -> tuple[Floats, Flags]:
-        """Coefficients on the original scale, and which of them have converged."""
+        """For these counts: coefficients on the original scale, and which of them converged."""
+        weights = weights * self.data.weights
         count, family = len(weights), self.data.family
         if isinstance(family, RowFamily):
             scores = partial(self._scores_by_row, family, weights.astype(np.float32))

@@ -5,12 +5,13 @@ if it ended in the event. Sums over risk sets are then one count by response and
 in whatever order the rows come. A row that was drawn twice is tied with itself.
 """
 
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from heldout.arrays import Flags, Floats, Ints, copies, totals_by
+from heldout.arrays import Flags, Floats, Ints, totals_by
 from heldout.solvers.likelihood import Family, Likelihood, Local
 from heldout.solvers.standardise import gram
 
@@ -35,7 +36,7 @@ class Partial(Likelihood):
         self.event_weights = weights * (self.response & 1)
         tied = self.totals(counts)[1]
         total = tied if weights is counts else self.totals(weights)[1]
-        self.term = copies(np.arange(len(tied)), tied)
+        self.term = np.repeat(np.arange(len(tied)), tied.astype(np.intp))
         ties, earlier = tied[self.term], (np.cumsum(tied) - tied)[self.term]
         self.fraction = (np.arange(len(self.term)) - earlier) / ties
         self.term_weight, self.ties = total[self.term] / ties, ties
@@ -137,19 +138,28 @@ class Hazards(Local):
             partial.event_weights * partial.by_slot(by_term / partial.ties)[partial.response // 2]
         )
 
-    def influence(self, z: Floats) -> Floats:
-        """Of each row (a column here) on each coefficient (Lin and Wei 1989)."""
+    def scores(self, z: Floats) -> Floats:
+        """Lin and Wei (1989)."""
         scores = np.zeros(z.shape)
         for own, column, mean in zip(scores[1:], z[1:], self.means(z[1:]), strict=True):
             own[:] = column * self.residual - self.at_own_event(mean) + self.expected(mean)
-        return np.linalg.pinv(self.information(z), hermitian=True) @ scores
+        return scores
 
 
+@dataclass(frozen=True, eq=False)
 class Cox(Family):
+    """Tied events are counted by rows and weighted by their mean weight, as in R's coxph."""
+
+    sampling: Floats | None = None
+
     has_intercept = False
 
+    def sampled(self, sampling: Floats) -> "Cox":
+        return Cox(sampling)
+
     def on(self, y: Floats, counts: Floats, weights: Floats | None = None) -> Partial:
-        return Partial(y, counts, counts if weights is None else weights)
+        drawn = counts if self.sampling is None else np.rint(counts / self.sampling)
+        return Partial(y, drawn, counts if weights is None else weights)
 
     def held_out_deviance(
         self, betas: Floats, z: Floats, y: Floats, counts: Floats, held_out: Flags

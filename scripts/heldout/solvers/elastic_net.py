@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from heldout.arrays import Floats, Ints
+from heldout.solvers.newton import Failure, newton
 from heldout.solvers.path import PathSolver, spreads
 from heldout.solvers.standardise import Standardised
 
@@ -36,7 +37,12 @@ class Path:
 
 def default_lambdas(data: Standardised, alpha: float) -> Floats:
     """glmnet's 100 values, down from the λ at which every coefficient is 0."""
-    residual = data.likelihood.at(data.likelihood.null_lp()).residual
+    lp = data.likelihood.null_lp()
+    if data.unpenalised is not None:
+        z = data.z[np.append(True, data.unpenalised[1:]) & data.z.any(axis=1)]
+        found = newton(z, data.y, data.weights, data.family, lp[0] * np.eye(len(z))[0])
+        lp = lp if isinstance(found, Failure) else found @ z
+    residual = data.likelihood.at(lp).residual / data.penalty_factor
     gradient = data.z[1:] @ residual / data.weights.sum()
     largest = max(np.abs(gradient).max(initial=0), 1e-12) / max(alpha, 1e-3)
     ratio = 0.01 if data.weights.sum() < len(gradient) else 1e-4
@@ -51,16 +57,16 @@ def fit_at(
     if _is_wide_ridge(data, alpha):
         z, expand = _row_space(data.z, data.weights)
         start = None
-    solver = PathSolver(z, data.y, data.weights[None], data.family, unit_scale=bool(expand))
+    solver = PathSolver(z, data.y, data.weights[None], data.family, bool(expand), data.unpenalised)
     if start is None:
         top = default_lambdas(data, max(alpha, 0.1))[0]
         approach = np.geomspace(
             top, lam, 2 + max(0, int(np.log(top / lam) / (1.5 if solver.tall else 0.5)))
         )[1:]
-        list(solver.solutions(alpha, approach / data.y_sd, _APPROACH_TOLERANCE))
+        list(solver.solutions(alpha, approach * _per_lambda(data), _APPROACH_TOLERANCE))
     else:
         solver.start_at(start)
-    list(solver.solutions(alpha, [lam / data.y_sd], _FINAL_TOLERANCE))
+    list(solver.solutions(alpha, [lam * _per_lambda(data)], _FINAL_TOLERANCE))
     return expand(solver.beta)[0] if expand else solver.beta[0], bool(
         solver.moved[0] < _PATH_TOLERANCE
     )
@@ -115,9 +121,11 @@ def _follow(
     z = z.astype(np.float32)
     first = data.family.on(data.y, weights[0], (weights[0] / weights[0].sum()).astype(z.dtype))
     null = max(data.null_deviance, 1e-10)
-    solver = PathSolver(z, data.y, weights, data.family, unit_scale)
+    solver = PathSolver(z, data.y, weights, data.family, unit_scale, data.unpenalised)
     steps, before, stalls = [], 0.0, 0
-    for columns, beta in solver.solutions(alpha, lambdas / data.y_sd, _PATH_TOLERANCE * null):
+    for columns, beta in solver.solutions(
+        alpha, lambdas * _per_lambda(data), _PATH_TOLERANCE * null
+    ):
         steps.append((columns, beta))
         if may_stop:
             lp = solver.linear_predictors(solver.beta[:1])[0]
@@ -135,8 +143,12 @@ def _follow(
     return entered, betas, solver.converged
 
 
+def _per_lambda(data: Standardised) -> float:
+    return data.penalty_factor / data.y_sd
+
+
 def _is_wide_ridge(data: Standardised, alpha: float) -> bool:
-    return alpha == 0 and len(data.z) > len(data.y)
+    return alpha == 0 and len(data.z) > len(data.y) and data.unpenalised is None
 
 
 def _row_space(z: Floats, weights: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:

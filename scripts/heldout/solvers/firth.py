@@ -29,12 +29,17 @@ def leverages(z: Floats, information: Floats, weights: Floats) -> Floats:
 
 
 def firth(
-    z: Floats, y: Floats, weights: Floats, start: Floats, free: Flags | None = None
+    z: Floats,
+    y: Floats,
+    weights: Floats,
+    start: Floats,
+    free: Flags | None = None,
+    offset: Floats | float = 0.0,
 ) -> FirthFit:
     """Coefficients that are not `free` keep their starting values, for profiles and tests."""
 
     def assess(beta: Floats) -> tuple[float, Floats, Floats]:
-        lp = beta @ z
+        lp = beta @ z + offset
         risk = expit(lp)
         information = gram(z, weights * risk * (1 - risk))
         try:
@@ -67,8 +72,10 @@ def firth(
     return FirthFit(beta + step, deviance, information + gram(z, leverage * variance), size < 1e-5)
 
 
-def corrected_intercept(z: Floats, y: Floats, weights: Floats, beta: Floats) -> Floats:
+def corrected_intercept(
+    z: Floats, y: Floats, weights: Floats, beta: Floats, offset: Floats | float = 0.0
+) -> Floats:
     """Refit the intercept, so that mean risk equals the event rate (FLIC; Puhr et al. 2017)."""
     corrected = beta.copy()
-    corrected[0] += np.nan_to_num(best_shift(beta @ z, y, weights, LOGISTIC)) / z[0, 0]
+    corrected[0] += np.nan_to_num(best_shift(beta @ z + offset, y, weights, LOGISTIC)) / z[0, 0]
     return corrected

@@ -21,6 +21,14 @@ class Local(ABC):
     def information(self, z: Floats) -> Floats:
         """For one vector of weights."""
 
+    def scores(self, z: Floats) -> Floats:
+        """Each row's part in the score, as a column."""
+        return z * self.residual
+
+    def influence(self, z: Floats) -> Floats:
+        """Of each row on each coefficient."""
+        return np.linalg.pinv(self.information(z), hermitian=True) @ self.scores(z)
+
 
 class Likelihood(ABC):
     """Of one response, under a vector of row weights or under each of a batch."""
@@ -60,6 +68,10 @@ class Family(ABC):
     @abstractmethod
     def on(self, y: Floats, counts: Floats, weights: Floats | None = None) -> Likelihood:
         """`counts` say how often each row was drawn, and `weights` what its copies weigh in all."""
+
+    def sampled(self, sampling: Floats) -> "Family":
+        """For rows whose `counts` will be given times these sampling weights."""
+        return self
 
     def null_start(self, size: int, y: Floats, weights: Floats) -> Floats:
         """Coefficients to start from."""

@@ -29,7 +29,13 @@ class PathSolver:
     """
 
     def __init__(
-        self, z: Floats, y: Floats, weights: Floats, family: Family, unit_scale: bool = False
+        self,
+        z: Floats,
+        y: Floats,
+        weights: Floats,
+        family: Family,
+        unit_scale: bool = False,
+        unpenalised: Flags | None = None,
     ) -> None:
         share = weights / weights.sum(axis=1, keepdims=True)
         self.z, self.family, self.members = z, family, len(weights)
@@ -39,6 +45,8 @@ class PathSolver:
         scale = np.ones((self.members, len(z))) if unit_scale else spreads(z, share)[1]
         self.scale = scale.astype(z.dtype)
         self.scale[:, 0] = 0
+        if unpenalised is not None:
+            self.scale[unpenalised & (scale < _CONSTANT)] = 0
         # glmnet scales a continuous outcome to unit variance, which divides the ridge part.
         self.y_scale = (
             spreads(y[None], share)[1][:, 0] if family.is_linear else np.ones(self.members)

@@ -31,6 +31,14 @@ class Standardised:
     sd: Floats
     y_mean: float
     y_sd: float
+    # The columns that a penalty leaves alone, besides the intercept.
+    unpenalised: Flags | None = None
+
+    @property
+    def penalty_factor(self) -> float:
+        """As in glmnet, the other columns make up for those."""
+        spared = 0 if self.unpenalised is None else int(self.unpenalised.sum())
+        return (len(self.z) - 1) / max(len(self.z) - 1 - spared, 1)
 
     @cached_property
     def likelihood(self) -> Likelihood:

@@ -1,6 +1,6 @@
 """The covariance of a fit's coefficients, with the Wald intervals and tests that follow from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +15,7 @@ class Uncertainty:
     # The covariance on the original scale is root × root'. Variances that cancel, as those of a
     # year's powers do, stay exact so.
     root: Floats
-    # model, cluster_robust, firth or bootstrap
+    # model, cluster_robust, firth, bootstrap, survey or rubin
     method: str
     # Degrees of freedom for t and F; None for z and chi-square.
     df: float | None = None
@@ -38,6 +38,10 @@ class Uncertainty:
     def of_replicates(cls, coefficients: Floats) -> Self:
         deviations = (coefficients - coefficients.mean(axis=0)) / np.sqrt(len(coefficients) - 1)
         return cls(np.transpose(np.linalg.qr(deviations, mode="r")), "bootstrap")
+
+    def with_fixed(self, count: int) -> Self:
+        """With so many more coefficients at the end, which are known."""
+        return replace(self, root=np.pad(self.root, ((0, count), (0, 0))))
 
     def interval(self, estimates: Floats, contrasts: Floats) -> tuple[Floats, Floats, Floats]:
         """The standard error and 95% limits of each row of contrasts."""

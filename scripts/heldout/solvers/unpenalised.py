@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from heldout.arrays import Flags, Floats
-from heldout.solvers.cox import COX
 from heldout.solvers.elastic_net import fit_at
 from heldout.solvers.firth import corrected_intercept, firth
 from heldout.solvers.newton import Failure, newton
+from heldout.solvers.offset import offset_of
 from heldout.solvers.standardise import Standardised, estimable
 
 
@@ -32,7 +32,7 @@ def solve(data: Standardised, use_firth: bool = False, start: Floats | None = No
         warm = data.standard(start)
     separated, converged = False, True
     if use_firth:
-        found, converged = _firth(z, y, weights, warm)
+        found, converged = _firth(z, data, warm)
     else:
         attempt = newton(
             z, y, weights, family, warm, curvature=columns.products if family.is_linear else None
@@ -41,11 +41,11 @@ def solve(data: Standardised, use_firth: bool = False, start: Floats | None = No
             attempt = newton(z, y, weights, family, cold)
         if not isinstance(attempt, Failure):
             found = attempt
-        elif family is COX:  # a ridge that weighs about as much as one event
+        elif not family.has_intercept:  # a ridge that weighs about as much as one event
             separated, beta = attempt is Failure.SEPARATED, fit_at(data, 0, 1 / weights.sum())[0]
             return Solution(np.append(0, beta[1:]), columns.kept, separated, separated)
         elif not family.is_linear:
-            found, separated = _firth(z, y, weights, cold)[0], attempt is Failure.SEPARATED
+            found, separated = _firth(z, data, cold)[0], attempt is Failure.SEPARATED
             converged = separated
         else:
             found = np.linalg.lstsq((z * np.sqrt(weights)).T, y * np.sqrt(weights))[0]
@@ -54,6 +54,7 @@ def solve(data: Standardised, use_firth: bool = False, start: Floats | None = No
     return Solution(beta, columns.kept, separated, converged)
 
 
-def _firth(z: Floats, y: Floats, weights: Floats, start: Floats) -> tuple[Floats, bool]:
-    fit = firth(z, y, weights, start)
-    return corrected_intercept(z, y, weights, fit.beta), fit.converged
+def _firth(z: Floats, data: Standardised, start: Floats) -> tuple[Floats, bool]:
+    offset = offset_of(data.family)
+    fit = firth(z, data.y, data.weights, start, offset=offset)
+    return corrected_intercept(z, data.y, data.weights, fit.beta, offset), fit.converged

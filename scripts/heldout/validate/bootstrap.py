@@ -73,12 +73,12 @@ class _Scorer:
     """Of the replicates at one horizon. Under censoring, both curves go by its weights."""
 
     def __init__(self, sample: Sample, final: Developed, thresholds: Sequence[float]) -> None:
-        self.outcome, self.ones = sample.outcome, np.ones(sample.n)
+        self.outcome, self.rows = sample.outcome, sample.observed
         self.rank = sample.outcome.ranker(sample.y)
         self.measures = [m for m in measures_of(sample.outcome.kind) if m.corrected]
         ranked = self.rank(final.forecast.at(self.outcome.horizon))
         self.points, self.original = curve_points(ranked), ranked.unranked(ranked.prediction)
-        self.thresholds = sample.outcome.decision_grid(sample.y, thresholds)
+        self.thresholds = sample.outcome.decision_grid(sample.observed, thresholds)
         # Patients evenly spaced by their final prediction, to show how far a prediction moves.
         self.probes = ranked.order[((np.arange(_PROBES) + 0.5) * sample.n / _PROBES).astype(int)]
         self.found = Replicates(
@@ -89,8 +89,10 @@ class _Scorer:
     def _scores(self, ranked: Ranked, *weights: Floats) -> list[Scores]:
         """On the original rows, and then under each of the weights."""
         starts, scores = bin_starts(ranked, _CURVE_BINS), []
-        for own in (self.ones, *(w[ranked.order] for w in weights)):
-            scored, benefit = self.outcome.scored(ranked, own), self.thresholds
+        sampling = None if self.rows.sampling is None else self.rows.weights[ranked.order]
+        whole = self.rows.weights if sampling is None else sampling
+        for own in (whole, *(w[ranked.order] * whole for w in weights)):
+            scored, benefit = self.outcome.scored(ranked, own, sampling=sampling), self.thresholds
             values = np.array([measure.value(scored) for measure in self.measures])
             if len(self.thresholds):
                 benefit = net_benefit(ranked, scored.known, self.thresholds)
@@ -102,7 +104,7 @@ class _Scorer:
         ranked = self.rank(fit.forecast.at(self.outcome.horizon))
         test, training = self._scores(ranked, weights)
         prediction = ranked.unranked(ranked.prediction)
-        drift = float(np.abs(prediction - self.original).mean())
+        drift = float(np.abs(prediction - self.original) @ self.rows.weights / len(prediction))
         self.found.each.append(
             Replicate(training, test, fit.notes, prediction[self.probes], drift, coefficients)
         )

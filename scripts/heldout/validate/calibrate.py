@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from heldout.arrays import copies
 from heldout.config.spec import Calibration
 from heldout.scoring import decisions
-from heldout.scoring.intervals import design_effect
 from heldout.tables import Tables
 from heldout.validate.estimates import pointwise_widening
 from heldout.validate.predictions import Predictions
@@ -16,29 +16,30 @@ from heldout.validate.predictions import Predictions
 def groups(predictions: Predictions, setting: Calibration) -> pd.DataFrame:
     """Right-closed groups, by quantile or at given cuts. Equal risks always share a group."""
     stacked = predictions.stacked()
-    ranked, patient, x = stacked.ranked, stacked.patient, stacked.ranked.prediction
+    ranked, x = stacked.ranked, stacked.ranked.prediction
     if setting.cuts:
         # A risk given as exactly a cut may come back from the logit scale a hair above it.
         cuts = np.sort(setting.cuts) + 1e-14 * np.abs(np.sort(setting.cuts))
     else:
-        cuts = np.quantile(x, np.linspace(0, 1, setting.groups + 1)[1:-1])
+        cuts = np.quantile(copies(x, stacked.weights), np.linspace(0, 1, setting.groups + 1)[1:-1])
     ends = np.append(np.searchsorted(x, cuts, side="right"), ranked.n)
     rows: list[tuple[float, ...]] = []
     for position, (start, end) in enumerate(zip(np.append(0, ends[:-1]), ends, strict=True), 1):
         if end > start:
-            y = ranked.observed(slice(start, end))
-            effective = len(y) / design_effect(y, None if patient is None else patient[start:end])
-            limits = predictions.sample.outcome.mean_interval(y, effective)
+            own = slice(start, end)
             number = position if setting.cuts else len(rows) + 1
-            rows.append(
-                (number, len(y) / len(predictions.lp), x[start:end].mean(), y.mean(), *limits)
-            )
+            predicted = float(np.average(x[own], weights=stacked.weights[own]))
+            observed = predictions.sample.outcome.mean_among(stacked, own)
+            rows.append((number, (end - start) / len(predictions.lp), predicted, *observed))
     return pd.DataFrame(rows, columns=["group", "n", "predicted", "observed", "lower", "upper"])
 
 
 def curve_tables(predictions: Predictions) -> Tables:
     outcome, stacked = predictions.sample.outcome, predictions.stacked()
     tables = outcome.plot_tables(stacked, predictions.lp, predictions.y)
+    if predictions.ranks_as is not None and "roc" in tables:
+        ranks = predictions.as_ranked().stacked()
+        tables.replace("roc", outcome.plot_tables(ranks, predictions.lp, predictions.y)["roc"])
     tables.add("calibration_curve", outcome.curve(stacked, pointwise_widening(predictions)))
     return tables
 
@@ -54,23 +55,21 @@ def subgroup_curves(predictions: Predictions, names: list[str], fewest: int) -> 
 
 def use_tables(predictions: Predictions, thresholds: Sequence[float]) -> Tables:
     """Recalibration and net benefit, averaged over repeats."""
-    grid = predictions.sample.outcome.decision_grid(predictions.sample.y, thresholds)
+    grid = predictions.sample.outcome.decision_grid(predictions.sample.observed, thresholds)
     lines, benefits, at_thresholds = [], [], []
     wider = pointwise_widening(predictions) if thresholds else 1.0
     for scored in predictions.repeats():
         lines.append([scored.recalibration.intercept_only, scored.recalibration.joint])
         if len(grid):
-            benefits.append(scored.net_benefit(grid))
-            rows = [
-                decisions.at_threshold(scored.ranked, scored.patient, t, wider) for t in thresholds
-            ]
+            benefits.append(decisions.decision_curve(scored, grid))
+            rows = [decisions.at_threshold(scored, t, wider) for t in thresholds]
             at_thresholds.append(pd.DataFrame(rows))
     intercept, slope = np.mean(lines, axis=0).T
     tables = Tables(
         recalibration={"method": ["intercept", "logistic"], "intercept": intercept, "slope": slope}
     )
     if benefits:
-        everyone = decisions.treat_all(predictions.sample.outcome.mean(predictions.y), grid)
+        everyone = decisions.treat_all(predictions.sample.outcome.mean(predictions.observed), grid)
         tables.add(
             "decision_curve",
             {"threshold": grid, "estimate": np.mean(benefits, axis=0), "treat_all": everyone},

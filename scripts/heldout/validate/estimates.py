@@ -14,6 +14,7 @@ import numpy as np
 from heldout.arrays import Floats, Ints
 from heldout.measures import MEASURES, Measure
 from heldout.scoring.intervals import guarded_variance, variance
+from heldout.scoring.scored import Scored
 from heldout.validate.predictions import Predictions
 
 _FOR_NOISE, _MOST_FOR_NOISE, _FOR_SPREAD = 1.5, 2, 2
@@ -50,15 +51,36 @@ class Estimate:
         return float(usual + np.fmin(_FOR_NOISE * noise, _MOST_FOR_NOISE * usual) + self.extra)
 
 
+def _influence(predictions: Predictions, measure: Measure, scored: Scored) -> Floats | None:
+    """Where the numbers of cases and controls were fixed, they add nothing to the variance."""
+    if measure.influence is None:
+        return None
+    influence, sample = scored.ranked.unranked(measure.influence(scored)), predictions.sample
+    if sample.by_outcome and len(influence) == sample.n:
+        strata = sample.outcome.strata(sample.y)
+        influence -= (np.bincount(strata, influence) / np.bincount(strata))[strata]
+    return influence
+
+
 def estimates(
     predictions: Predictions, repeat: int, measures: Sequence[Measure]
 ) -> dict[str, Estimate]:
+    if predictions.ranks_as is not None:
+        others = (
+            replace(predictions, ranks_as=None),
+            repeat,
+            [m for m in measures if not m.of_ranks],
+        )
+        ranks = predictions.as_ranked(), repeat, [m for m in measures if m.of_ranks]
+        return estimates(*others) | estimates(*ranks)
     scored, found = predictions.scored(repeat), {}
     for measure in measures:
         found[measure.name] = Estimate(
             float(measure.value(scored)),
-            scored.ranked.unranked(measure.influence(scored)) if measure.influence else None,
-            least=measure.least_variance(scored) if measure.least_variance else 0.0,
+            _influence(predictions, measure, scored),
+            least=measure.least_variance(scored)
+            if measure.least_variance and scored.sampling is None
+            else 0.0,
         )
     if (instability := predictions.instability) is None:
         return found
@@ -66,8 +88,9 @@ def estimates(
     # The rows of a subgroup are only so much of those that trained each other's models.
     share = np.sqrt(len(predictions.rows) / predictions.sample.n)
     for measure in measures:
-        if measure.influence and (own := found[measure.name]).influence is not None:
-            change = share * (shaken.ranked.unranked(measure.influence(shaken)) - own.influence)
+        own, again = found[measure.name], _influence(predictions, measure, shaken)
+        if own.influence is not None and again is not None:
+            change = share * (again - own.influence)
             spread = instability.in_spread * max(own.value, 1) ** 2 if measure.of_spread else 0.0
             found[measure.name] = replace(own, change=change, extra=_FOR_SPREAD * spread)
     return found

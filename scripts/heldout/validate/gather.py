@@ -29,8 +29,8 @@ class Gathered:
     # What each of its resamples met.
     log: list[Notes]
     is_update: bool = False
-    # For an update that changes no ranking, the original's predictions.
-    ranks_as: Forecast | None = None
+    # What it ranks patients as: the points of a score, or for an update the original's predictions.
+    ranks_as: Floats | None = None
 
     def at(self, horizon: float | None) -> Predictions:
         key, sample, fold = (
@@ -40,10 +40,13 @@ class Gathered:
         )
         if isinstance(self.made, list):
             assert fold is not None
-            ranks_as = self.ranks_as.at(horizon)[None] if self.ranks_as else None
-            return replace(Predictions.of_folds(key, sample, self.made, fold), ranks_as=ranks_as)
+            return replace(
+                Predictions.of_folds(key, sample, self.made, fold), ranks_as=self.ranks_as
+            )
         lp = np.broadcast_to(self.made.at(horizon), (1, sample.n) if fold is None else fold.shape)
-        predictions = Predictions(key, sample, np.arange(sample.n), lp, fold)
+        predictions = Predictions(
+            key, sample, np.arange(sample.n), lp, fold, ranks_as=self.ranks_as
+        )
         if fold is not None and key.design in ("development", "split"):
             return predictions.among(fold[0] == key.held_out)
         return predictions
@@ -75,7 +78,9 @@ def gather(found: Predicted, samples: Mapping[str, Sample]) -> Gathered:
         developed = store.load(found.paths[0], Developed)
         made = developed.forecast
         log = [developed.notes] if found.rule == "split" and key.held_out else []
-    return Gathered(key, samples[key.cohort or MAIN], made, fold, found.lead, log)
+    sample = samples[key.cohort or MAIN]
+    points = sample.table[found.score].values if found.score else None
+    return Gathered(key, sample, made, fold, found.lead, log, ranks_as=points)
 
 
 def with_updates(predicted: list[Predicted], samples: Mapping[str, Sample]) -> Iterator[Gathered]:
@@ -85,11 +90,12 @@ def with_updates(predicted: list[Predicted], samples: Mapping[str, Sample]) -> I
         if found.rule != "external":
             continue
         cohort = store.load(found.paths[0], InCohort)
+        original = cohort.forecast.lp if own.ranks_as is None else own.ranks_as
         for update in cohort.updates:
             yield Gathered(
                 *(update.key, own.sample, update.folds, update.fold),
                 lead=True,
                 log=[fold.notes for fold in update.folds],
                 is_update=True,
-                ranks_as=cohort.forecast if update.keeps_ranks else None,
+                ranks_as=original if update.keeps_ranks or found.score else None,
             )

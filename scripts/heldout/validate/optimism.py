@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from heldout.arrays import Floats
+from heldout.arrays import Floats, Z
 from heldout.measures import MEASURES
 from heldout.sample import Sample
 from heldout.scoring.decisions import treat_all
@@ -56,7 +56,7 @@ def corrected_performance(
         limits = MEASURES[metric].corrected_limits
         if limits and not doubtful and usable.sum() >= _FEWEST_FOR_LIMITS:
             lower, upper = limits(row.estimate, found.training[usable, j], found.test[usable, j])
-            row = replace(row, lower=lower, upper=upper)
+            row = replace(row, lower=lower, upper=upper, covering_se=(upper - lower) / (2 * Z))
         rows.append(replace(row, replicates=int(usable.sum()), under_corrected=bool(doubtful)))
     return rows
 
@@ -69,7 +69,9 @@ def corrected_curves(replicates: Replicates, sample: Sample) -> Tables:
         decision_curve={
             "threshold": grid,
             "estimate": benefit.estimate,
-            "treat_all": treat_all(sample.outcome.at(replicates.horizon).mean(sample.y), grid),
+            "treat_all": treat_all(
+                sample.outcome.at(replicates.horizon).mean(sample.observed), grid
+            ),
         },
     )
 

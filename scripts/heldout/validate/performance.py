@@ -63,8 +63,6 @@ def performance(predictions: Predictions, by_part: bool = False) -> list[Perform
     patient = predictions.patient
     for repeat in range(len(predictions.lp)):
         found = estimates(predictions, repeat, measures)
-        if predictions.ranks_as is not None:
-            found |= estimates(predictions.as_ranked(), 0, [m for m in measures if m.of_ranks])
         for name, own in found.items():
             values[name].append(own.value)
             variances[name].append(

@@ -9,6 +9,7 @@ import numpy as np
 from heldout.arrays import Flags, Floats, Ints, Responses
 from heldout.config.spec import Key
 from heldout.limits import FEWEST_PATIENTS
+from heldout.outcomes.observed import Observed
 from heldout.sample import Sample
 from heldout.scoring.scored import Scored
 from heldout.validate.folds import Fold, joined
@@ -26,8 +27,8 @@ class Predictions:
     fold: Ints | None = None
     # Under cross-validation.
     instability: Instability | None = None
-    # For a recalibrated model, the linear predictor before that. Each fold's own line shuffles
-    # patients between folds, but the model that is kept ranks them as the original did.
+    # The points of a score, or the linear predictor before recalibration. Each fold's own line
+    # shuffles patients between folds, but the model that is kept ranks them as these do.
     ranks_as: Floats | None = None
 
     @classmethod
@@ -41,33 +42,45 @@ class Predictions:
         return self.sample.y[self.rows]
 
     @property
+    def observed(self) -> Observed:
+        return self.sample.observed.take(self.rows)
+
+    @property
     def patient(self) -> Ints | None:
         return None if self.sample.patient is None else self.sample.patient[self.rows]
 
     def among(self, kept: Flags) -> Self:
         instability = self.instability and self.instability.among(kept)
         return replace(
-            self, rows=self.rows[kept], lp=self.lp[:, kept], fold=None, instability=instability
+            self,
+            rows=self.rows[kept],
+            lp=self.lp[:, kept],
+            fold=None,
+            instability=instability,
+            ranks_as=None if self.ranks_as is None else self.ranks_as[kept],
         )
 
     def as_ranked(self) -> Self:
         if self.ranks_as is None:
             return self
-        return replace(self, lp=self.ranks_as, instability=None, ranks_as=None)
+        return replace(
+            self, lp=np.broadcast_to(self.ranks_as, self.lp.shape), instability=None, ranks_as=None
+        )
 
     def scored(self, repeat: int, noise: Floats | float = 0.0) -> Scored:
         fold = None if self.fold is None else self.fold[repeat]
-        return self.sample.outcome.score(self.lp[repeat] + noise, self.y, self.patient, fold)
+        return self.sample.outcome.score(self.lp[repeat] + noise, self.observed, fold)
 
     def repeats(self) -> Iterator[Scored]:
         return map(self.scored, range(len(self.lp)))
 
     def stacked(self) -> Scored:
         """All repeats ranked together, with each row's patient, so that they count once."""
-        repeats, patient = len(self.lp), None
-        if repeats > 1 or self.patient is not None:
-            patient = np.tile(self.sample.unit[self.rows], repeats)
-        return self.sample.outcome.score(self.lp.ravel(), np.tile(self.y, repeats), patient)
+        rows = np.tile(self.rows, len(self.lp))
+        observed = self.sample.observed.take(rows)
+        if len(self.lp) > 1:
+            observed = replace(observed, patient=self.sample.unit[rows])
+        return self.sample.outcome.score(self.lp.ravel(), observed)
 
     def parts(self, name: str) -> Iterator[tuple[str, Self]]:
         """Within each level of a column."""

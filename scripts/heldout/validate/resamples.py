@@ -26,9 +26,13 @@ def resample_tables(log: list[Notes], lead: bool) -> Tables:
             sum(rule.removed for rule in notes.outliers) for notes in log if notes.outliers
         ],
         "lambda": [notes.penalty.lam for notes in log if notes.penalty],
+        "trees": [notes.trees for notes in log if notes.trees is not None],
+        "terms": [len(notes.selected) for notes in log if notes.selects],
         "nonzero": [notes.penalty.nonzero for notes in log if notes.penalty],
     }
     summary |= {f"median_{name}": median(values) for name, values in figures.items() if values}
+    if choices := {frozenset(notes.selected) for notes in log if notes.selects}:
+        summary["different_models"] = len(choices)
     wins = Counter(notes.winner for notes in log if notes.winner)
     kept = Counter(term for notes in log if lead for term in notes.selected)
     return Tables(

@@ -20,7 +20,6 @@ from heldout.model.impute import impute
 from heldout.outcomes import Outcome
 from heldout.sample import Sample
 from heldout.solvers.newton import best_shift
-from heldout.solvers.standardise import standardise
 from heldout.solvers.unpenalised import solve
 from heldout.streams import Purpose, Stream
 from heldout.validate.assign import most_folds, random_folds
@@ -59,8 +58,8 @@ def _updater(
         return learner_for(sample, spec.without_outlier_rules(), final=True).develop_one
     outcome, lps = sample.outcome, model.linear_predictors(sample.table, sample.n)
     causes = list(outcome.causes.values()) or [outcome]
-    responses = [cause.for_solver(sample.y) for cause in causes]
-    baseline = outcome.baseline_estimator(sample.y) if outcome.causes else None
+    samples = [replace(sample, outcome=cause) for cause in causes]
+    baseline = outcome.baseline_estimator(sample.observed) if outcome.causes else None
     columns = None
     if method == "refit":
         columns = model.design.matrix(impute(model.imputation, sample.table), sample.n)
@@ -68,11 +67,13 @@ def _updater(
     def of_cause(cause: int, weights: Floats) -> Developed:
         # A model with no equation for the competing events starts from the event's, with no slope.
         known = min(cause, len(lps) - 1)
-        x, y = lps[[known]] if columns is None else columns, responses[cause]
+        x, own = lps[[known]] if columns is None else columns, samples[cause]
         if method == "intercept":
-            beta, notes = _shifted(x[0], y, weights, outcome, slope=1.0 * (known == cause))
+            beta, notes = _shifted(
+                x[0], own.response, own.weigh(weights), outcome, slope=1.0 * (known == cause)
+            )
         else:
-            data = standardise(x, y, weights, outcome.family)
+            data = own.standardised(x, weights)
             solution = solve(data)
             beta, notes = data.original(solution.beta), notes_of(solution)
         coefficients = beta
@@ -103,7 +104,7 @@ def validate_and_update(model: Model, sample: Sample, job: External) -> InCohort
     spec, seed, folds = job.model, job.seed, min(job.folds, most_folds(sample))
     inputs = (name for demand in spec.demands() for name in demand.inputs(sample.dot))
     # A predictor that the cohort lacks altogether can be imputed, but its effect can't be refitted.
-    can_refit = spec.has_equation and not any(
+    can_refit = (spec.has_equation or not spec.existing) and not any(
         np.isnan(sample.table[name].values).all() for name in inputs
     )
     updates = []

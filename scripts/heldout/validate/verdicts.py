@@ -118,14 +118,23 @@ def _varies_by_fold_alone(predictions: Predictions) -> bool:
     return bool(len(lp) > 5 * len(set(fold)) and within.var() < lp.var() / 4)
 
 
-def evidence(predictions: Predictions, performance: list[Performance]) -> list[Evidence]:
+def evidence(
+    predictions: Predictions, performance: list[Performance], corrected: bool = False
+) -> list[Evidence]:
+    """`corrected` is for the bootstrap's figures, beside the final model's own predictions.
+
+    Overfitting changes the level and the slope. A bend shows in the fitted rows as in any others.
+    """
     outcome, rows = predictions.sample.outcome, {row.metric: row for row in performance}
     level, slope = rows[outcome.roles.level], rows["calibration_slope"]
     each = [[departure(scored, degree) for degree in (0, 1, 2)] for scored in predictions.repeats()]
     shifts, tilts, bends = zip(*each, strict=True)
     scores = [fmean(own.chi2 for own in repeats) for repeats in (shifts, tilts)]
+    if corrected:
+        scores = [np.inf if row.covering_se > 0 else np.nan for row in (level, slope)]
     error = rows[outcome.roles.error].estimate
-    tolerated = outcome.tolerated_level(error, float(outcome.link.mean(predictions.lp).mean()))
+    expected = np.mean(outcome.link.mean(predictions.lp) * predictions.observed.weights)
+    tolerated = outcome.tolerated_level(error, float(expected))
     ideal, overall = MEASURES[level.metric].ideal or 0, ("too high overall", "too low overall")
     found = [_of_measure("level", level, ideal, tolerated, scores[0], overall)]
     if np.isnan(slope.estimate) or _varies_by_fold_alone(predictions):
@@ -136,11 +145,13 @@ def evidence(predictions: Predictions, performance: list[Performance]) -> list[E
     return [*found, _shape(predictions, bends, outcome.tolerated_bend(error), wider)]
 
 
-def judge(tables: Tables) -> None:
-    """Add the verdicts. Centres and subgroups get half of a model's chance of a false alarm."""
+def judge(tables: Tables, share: float = 1.0) -> None:
+    """Add the verdicts, with this share of the usual chance of a false alarm. Centres and subgroups
+    get half of it.
+    """
     names = [name for name in ("verdicts", "part_verdicts") if name in tables]
     for name in names:
-        tables.replace(name, _judged(tables[name], 1 / len(names)))
+        tables.replace(name, _judged(tables[name], share / len(names)))
 
 
 def _judged(table: pd.DataFrame, share: float) -> pd.DataFrame:

@@ -18,6 +18,7 @@ from heldout.formula.syntax import Node as Node
 from heldout.formula.syntax import parse_rule as parse_rule
 from heldout.formula.syntax import show as show
 from heldout.outcomes.binary import coding
+from heldout.outcomes.observed import Observed
 from heldout.outcomes.outcome import Outcome, Roles, Words
 from heldout.outcomes.risk import Risk
 from heldout.scoring.decisions import threshold_grid as threshold_grid
@@ -152,10 +153,10 @@ class Binary(Risk):
         values = {"non_events": self.non_event, "events": self.event}
         return f"{self.name} = {values[group]}" if group in values else "All"
 
-    def by_level(self, y: Floats, level: pd.Series, patient: Ints | None) -> pd.DataFrame:
+    def by_level(self, rows: Observed, level: pd.Series) -> pd.DataFrame:
         from heldout.outcomes.binary import tables
 
-        return tables.two_way(y, level, patient is None)
+        return tables.two_way(rows, level)
 
     def most_r2(self, y: Floats) -> float:
         rate = y.mean()

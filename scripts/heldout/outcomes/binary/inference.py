@@ -11,6 +11,7 @@ from statsmodels.stats.sandwich_covariance import cov_cluster
 from heldout.arrays import Flags, Floats, Ints, Z, expit
 from heldout.outcomes.inference import Inference, LikelihoodInference, Test, clusters
 from heldout.solvers.firth import firth
+from heldout.solvers.offset import offset_of
 from heldout.solvers.standardise import Standardised, estimable
 from heldout.solvers.uncertainty import Uncertainty
 
@@ -25,7 +26,13 @@ class LogisticInference(LikelihoodInference):
         columns, start = estimable(data), data.standard(estimates)
         if columns.whitener is not None:
             start = np.linalg.solve(columns.whitener.T, start)
-        model = Logit(data.y, columns.design(data.z).T, check_rank=False, hasconst=True)
+        model = Logit(
+            data.y,
+            columns.design(data.z).T,
+            offset=np.zeros(len(data.y)) + offset_of(data.family),
+            check_rank=False,
+            hasconst=True,
+        )
         with np.errstate(over="ignore"):
             result = model.fit(start, maxiter=1, disp=False, warn_convergence=False, ridge_factor=0)
         covariance, method = result.cov_params(), "model"
@@ -45,11 +52,11 @@ class FirthInference(Inference):
 
     def __init__(self, data: Standardised, estimates: Floats, patient: Ints | None) -> None:
         beta = data.standard(estimates)
-        self.fit = firth(data.z, data.y, data.weights, beta)
+        self.fit = firth(data.z, data.y, data.weights, beta, offset=offset_of(data.family))
         covariance, method = np.linalg.inv(self.fit.information), "firth"
         if patient is not None:
             groups, count = clusters(data, patient)
-            residual = data.y - expit(beta @ data.z)
+            residual = data.y - expit(beta @ data.z + offset_of(data.family))
             scores = np.array([np.bincount(groups, row * residual) for row in data.z])
             # Separated rows have next to no residual, which would make the sandwich collapse. So
             # clustering may add to the variance in any direction, but never take from it.
@@ -66,7 +73,7 @@ class FirthInference(Inference):
         """Twice the fall in penalised log likelihood with these coefficients held at a value."""
         data, start, free = self.data, self.fit.beta.copy(), np.ones(len(self.beta), bool)
         start[columns], free[columns] = value, False
-        held = firth(data.z, data.y, data.weights, start, free)
+        held = firth(data.z, data.y, data.weights, start, free, offset_of(data.family))
         return max(held.penalised_deviance - self.fit.penalised_deviance, 0.0)
 
     def _limit(self, column: int, side: int) -> float:

@@ -14,6 +14,7 @@ from heldout.config.models import Json
 from heldout.config.spec import Timing
 from heldout.formula import syntax
 from heldout.outcomes.continuous import sample_size
+from heldout.outcomes.observed import Observed
 from heldout.outcomes.outcome import Outcome, Roles, Words
 from heldout.scoring.ranked import Ranked as Ranked
 from heldout.scoring.scored import Scored
@@ -96,13 +97,13 @@ class Continuous(Outcome):
     def interval_sd(self, held_out_error: float) -> float:
         return held_out_error
 
-    def mean_interval(self, y: Floats, effective: float) -> tuple[float, float]:
+    def mean_interval(self, mean: float, variance: float, effective: float) -> tuple[float, ...]:
         from scipy.special import stdtrit
 
-        if effective < 2:
-            return np.nan, np.nan
-        margin = stdtrit(effective - 1, 0.975) * y.std(ddof=1) / np.sqrt(effective)
-        return y.mean() - margin, y.mean() + margin
+        if effective < 2 - 1e-9:
+            return mean, np.nan, np.nan
+        margin = stdtrit(effective - 1, 0.975) * np.sqrt(variance / (effective - 1))
+        return mean, mean - margin, mean + margin
 
     def curve_band(
         self, observed: Floats, effective: Floats, residual: Floats
@@ -161,10 +162,10 @@ class Continuous(Outcome):
 
         return tables.residuals(data, estimates, has_leverage)
 
-    def by_level(self, y: Floats, level: pd.Series, patient: Ints | None) -> pd.DataFrame:
+    def by_level(self, rows: Observed, level: pd.Series) -> pd.DataFrame:
         from heldout.outcomes.continuous import tables
 
-        return tables.by_level(y, level)
+        return tables.by_level(rows, level)
 
     def sample_size(self, y: Floats, r2: float, parameters: int) -> dict[str, int]:
         return sample_size.criteria(r2, parameters, y.mean(), y.std(ddof=1))

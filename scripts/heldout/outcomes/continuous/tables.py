@@ -5,14 +5,22 @@ import pandas as pd
 from scipy.special import ndtri
 
 from heldout.arrays import Floats
+from heldout.outcomes.observed import Observed
 from heldout.scoring.density import binned
 from heldout.solvers.firth import leverages
 from heldout.solvers.standardise import Standardised, estimable
 from heldout.tables import Tables
 
 
-def by_level(y: Floats, level: pd.Series) -> pd.DataFrame:
-    table = pd.Series(y).groupby(level, observed=False).agg(n="size", mean="mean", sd="std")
+def by_level(rows: Observed, level: pd.Series) -> pd.DataFrame:
+    def total(values: Floats) -> pd.Series:
+        return pd.Series(rows.weights * values).groupby(level, observed=False).sum()
+
+    centred, n = rows.y - rows.y.mean(), level.groupby(level, observed=False).size()
+    weight = total(np.ones(len(centred)))
+    mean = total(centred) / weight
+    sd = np.sqrt((total(centred**2) / weight - mean**2).clip(0) * n / (n - 1).where(n > 1))
+    table = pd.DataFrame({"n": n, "mean": mean + rows.y.mean(), "sd": sd})
     return table.assign(difference=table["mean"] - table["mean"].iloc[0])
 
 

@@ -17,6 +17,7 @@ from heldout.config.models import Json
 from heldout.config.spec import Timing
 from heldout.errors import UserError
 from heldout.outcomes.baseline import Baseline, BaselineEstimator
+from heldout.outcomes.observed import Observed
 from heldout.outcomes.outcome import Outcome, Roles, Words
 from heldout.outcomes.risk import Risk
 from heldout.outcomes.survival import coding, hazards
@@ -214,8 +215,8 @@ class Survival(Risk):
     def information(self, y: Responses, unit: Ints) -> float:
         return self.scarcest(y, unit)[0]
 
-    def mean(self, y: Responses) -> float:
-        return float(self._cut(y).pseudo_values().mean())
+    def mean(self, rows: Observed) -> float:
+        return float(np.mean(rows.weights * self._cut(rows.y).pseudo_values(rows.weights)))
 
     # Fitting and predicting
 
@@ -227,9 +228,15 @@ class Survival(Risk):
     def for_solver(self, y: Responses) -> Floats:
         return cox_response(y["time"], y["status"] == self.cause)
 
-    def baseline_estimator(self, y: Responses) -> BaselineEstimator:
+    def baseline_estimator(self, rows: Observed) -> BaselineEstimator:
+        y = rows.y
         each = [
-            partial(hazards.CumulativeHazard, self._event_times(y, own.cause), own.for_solver(y))
+            partial(
+                hazards.CumulativeHazard,
+                self._event_times(y, own.cause),
+                own.for_solver(y),
+                rows.weights,
+            )
             for own in self.causes.values()
         ]
 
@@ -238,6 +245,15 @@ class Survival(Risk):
             return hazards.baseline(self.times, *found)
 
         return estimate
+
+    def for_imputation(self, y: Responses, weights: Floats) -> Floats:
+        """For each cause, who had it and the cumulative hazard by then (White and Royston 2009)."""
+        columns = []
+        for cause in self.causes.values():
+            likelihood = COX.on(cause.for_solver(y), np.ones(len(y)), weights)
+            hazard = likelihood.at(np.zeros(len(y))).curvature / weights
+            columns += [1.0 * (y["status"] == cause.cause), hazard]
+        return np.array(columns)
 
     def ranker(self, y: Responses) -> Callable[[Floats], Ranked]:
         return partial(rank_censored, follow_up=self._cut(y))
@@ -263,12 +279,12 @@ class Survival(Risk):
         found.include(tables.censoring(self.horizon or np.inf, lp[0], y))
         return found
 
-    def over_time(self, lp: dict[float, Floats], y: Responses, patient: Ints | None) -> Tables:
+    def over_time(self, lp: dict[float, Floats], rows: Observed) -> Tables:
         from heldout.outcomes.survival import tables
 
-        unknown = np.full(len(y), np.nan)
+        unknown = np.full(len(rows.y), np.nan)
         risks = {time: self.link.mean(lp.get(time, unknown)) for time in self.times}
-        return tables.risk_groups(self, lp[self.every_horizon[0]], risks, y, patient)
+        return tables.risk_groups(self, lp[self.every_horizon[0]], risks, rows)
 
     # The final fit
 
@@ -299,15 +315,15 @@ class Survival(Risk):
             return f"{self.name} = {values[group]}"
         return "Censored" if group == "censored" else "All"
 
-    def by_level(self, y: Responses, level: pd.Series, patient: Ints | None) -> pd.DataFrame:
+    def by_level(self, rows: Observed, level: pd.Series) -> pd.DataFrame:
         from heldout.outcomes.survival import tables
 
-        return tables.by_level(self, self.every_horizon[0], y, level, patient)
+        return tables.by_level(self, self.every_horizon[0], rows, level)
 
-    def describe(self, y: Responses, patient: Ints | None) -> Tables:
+    def describe(self, rows: Observed) -> Tables:
         from heldout.outcomes.survival import tables
 
-        return tables.follow_up(self, self.every_horizon, y, patient)
+        return tables.follow_up(self, self.every_horizon, rows)
 
     def most_r2(self, y: Responses) -> float:
         """Equation 23 of Riley et al. (2019), for whole events in 10,000 as pmsampsize has it."""

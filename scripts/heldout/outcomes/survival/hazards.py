@@ -16,8 +16,11 @@ _MOST_STEPS = 128
 class CumulativeHazard:
     """Of one cause, at a linear predictor of 0."""
 
-    def __init__(self, event_times: Floats, response: Floats, lp: Floats, weights: Floats) -> None:
-        partial, self.event_times = COX.on(response, weights), event_times
+    def __init__(
+        self, event_times: Floats, response: Floats, sampling: Floats, lp: Floats, counts: Floats
+    ) -> None:
+        weights = counts * sampling
+        partial, self.event_times = COX.on(response, counts, weights), event_times
         centre = float(weights @ lp / weights.sum())
         self.by_slot = np.cumsum(partial.by_slot(partial.at(lp - centre).jumps)) * np.exp(-centre)
 

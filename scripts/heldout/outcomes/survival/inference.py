@@ -6,7 +6,7 @@ from scipy.special import chdtrc
 from heldout.arrays import Flags, Floats, Ints, Z
 from heldout.outcomes.inference import LikelihoodInference, clusters
 from heldout.scoring.hazard_fits import spline_of
-from heldout.solvers.cox import COX
+from heldout.solvers.cox import Hazards
 from heldout.solvers.standardise import Standardised, estimable, gram
 from heldout.solvers.uncertainty import Uncertainty
 from heldout.tables import Tables
@@ -24,7 +24,9 @@ class CoxInference(LikelihoodInference):
         self, data: Standardised, estimates: Floats, patient: Ints | None, event_times: Floats
     ) -> None:
         columns, self.event_times = estimable(data), event_times
-        self.local = COX.on(data.y, data.weights).at(data.standard(estimates) @ data.z)
+        local = data.likelihood.at(data.standard(estimates) @ data.z)
+        assert isinstance(local, Hazards)
+        self.local = local
         z = columns.design(data.z)
         covariance, method = np.linalg.inv(self.local.information(z)), "model"
         if patient is not None:

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from heldout.arrays import Floats, Ints, Responses, Z
+from heldout.arrays import Floats, Responses, Z, copies
+from heldout.outcomes.observed import Observed
 from heldout.outcomes.risk import Risk
 from heldout.scoring.follow_up import CENSORED, COMPETING, EVENT, FollowUp
 from heldout.scoring.hazard_fits import HazardCurve
-from heldout.scoring.intervals import design_effect
+from heldout.scoring.intervals import mean_and_worth
 from heldout.scoring.lowess import curve_points
 from heldout.scoring.scored import Scored
 from heldout.solvers.cox import COX, cox_response
@@ -20,15 +21,18 @@ from heldout.tables import Tables
 _RISK_GROUPS = 4
 
 
-def risk_by(outcome: Risk, time: float, y: Responses, patient: Ints | None) -> dict[str, float]:
+def risk_by(outcome: Risk, time: float, rows: Observed) -> dict[str, float]:
     """The observed risk. It is unknown once all who were still followed have been censored."""
-    last = y["time"] == y["time"].max(initial=0)
-    found = {"at_risk": float((y["time"] >= time).sum())}
+    y, names = rows.y, ("risk", "lower", "upper")
+    last, found = (
+        y["time"] == y["time"].max(initial=0),
+        {"at_risk": float((y["time"] >= time).sum())},
+    )
     if not len(y) or (not found["at_risk"] and (y["status"][last] == CENSORED).any()):
-        return found | dict.fromkeys(("risk", "lower", "upper"), np.nan)
-    values = FollowUp.until(time, y["time"], y["status"]).pseudo_values()
-    lower, upper = outcome.mean_interval(values, len(y) / design_effect(values, patient))
-    return found | {"risk": float(np.clip(values.mean(), 0, 1)), "lower": lower, "upper": upper}
+        return found | dict.fromkeys(names, np.nan)
+    values = FollowUp.until(time, y["time"], y["status"]).pseudo_values(rows.weights)
+    limits = outcome.mean_interval(*mean_and_worth(values, rows.weights, rows.patient))
+    return found | dict(zip(names, limits, strict=True))
 
 
 def _quartiles_of_follow_up(y: Responses) -> Floats:
@@ -39,43 +43,39 @@ def _quartiles_of_follow_up(y: Responses) -> Floats:
     return np.append(times, np.nan)[np.searchsorted(-followed, [-0.75, -0.5, -0.25])]
 
 
-def follow_up(
-    outcome: Risk, horizons: Sequence[float], y: Responses, patient: Ints | None
-) -> Tables:
-    quartiles, rows = dict(zip(("q1", "median", "q3"), _quartiles_of_follow_up(y), strict=True)), []
+def follow_up(outcome: Risk, horizons: Sequence[float], rows: Observed) -> Tables:
+    y, found = rows.y, []
+    quartiles = dict(zip(("q1", "median", "q3"), _quartiles_of_follow_up(y), strict=True))
     for horizon in horizons:
         ended = y["status"][y["time"] <= horizon]
         counts = {"events": (ended == EVENT).sum(), "competing": (ended == COMPETING).sum()}
         counts["censored"] = (y["status"][y["time"] < horizon] == CENSORED).sum()
-        observed = risk_by(outcome, horizon, y, patient)
-        rows.append({"horizon": horizon, "n": len(y), **counts, **observed, **quartiles})
-    return Tables(follow_up=rows)
+        observed = risk_by(outcome, horizon, rows)
+        found.append({"horizon": horizon, "n": len(y), **counts, **observed, **quartiles})
+    return Tables(follow_up=found)
 
 
-def by_level(
-    outcome: Risk, horizon: float, y: Responses, level: pd.Series, patient: Ints | None
-) -> pd.DataFrame:
-    rows = []
-    for own in (np.flatnonzero(level == name) for name in level.cat.categories):
-        found = risk_by(outcome, horizon, y[own], None if patient is None else patient[own])
-        counts = {"n": len(own), "events": (y["status"][own] == EVENT).sum()}
-        rows.append(counts | {"time_at_risk": y["time"][own].sum()} | found)
-    return pd.DataFrame(rows)
+def by_level(outcome: Risk, horizon: float, rows: Observed, level: pd.Series) -> pd.DataFrame:
+    found = []
+    for own in (rows.take(np.flatnonzero(level == name)) for name in level.cat.categories):
+        counts = {"n": len(own.y), "events": (own.y["status"] == EVENT).sum()}
+        found.append(
+            counts | {"time_at_risk": own.y["time"].sum()} | risk_by(outcome, horizon, own)
+        )
+    return pd.DataFrame(found)
 
 
-def risk_groups(
-    outcome: Risk, lp: Floats, risks: dict[float, Floats], y: Responses, patient: Ints | None
-) -> Tables:
+def risk_groups(outcome: Risk, lp: Floats, risks: dict[float, Floats], rows: Observed) -> Tables:
     """Observed and mean predicted risk over time, in quarters by `lp`. Ties stay together."""
-    cuts = np.quantile(lp, np.arange(1, _RISK_GROUPS) / _RISK_GROUPS)
+    cuts = np.quantile(copies(lp, rows.weights), np.arange(1, _RISK_GROUPS) / _RISK_GROUPS)
     group, tables = np.unique(np.searchsorted(cuts, lp), return_inverse=True)[1], Tables()
     for number in range(group.max() + 1):
-        own = np.flatnonzero(group == number)
-        rows = [{"time": 0, "at_risk": len(own), "risk": 0, "predicted": 0.0}]
-        for time, predicted in risks.items():
-            found = risk_by(outcome, time, y[own], None if patient is None else patient[own])
-            rows.append({"time": time, **found, "predicted": predicted[own].mean()})
-        table = pd.DataFrame(rows).rename(columns={"risk": "observed"})
+        own = rows.take(group == number)
+        found = [{"time": 0, "at_risk": len(own.y), "risk": 0, "predicted": 0.0}]
+        for time, each in risks.items():
+            predicted = float(np.mean(own.weights * each[group == number]))
+            found.append({"time": time, **risk_by(outcome, time, own), "predicted": predicted})
+        table = pd.DataFrame(found).rename(columns={"risk": "observed"})
         tables.add("risk_groups", table, group=number + 1)
     return tables
 

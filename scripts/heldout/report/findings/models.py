@@ -56,6 +56,8 @@ def calibration(results: Results) -> Iterator[Finding]:
     off = results.leading("verdicts", verdict="off")
     # An existing model predicts the same by centre as in the main data.
     repeated = (off.design == "centre") & ~off.model.isin(results.developed)
+    # The bootstrap mostly says again what cross-validation did.
+    repeated |= (off.design == "bootstrap") & off.duplicated(["model", "cohort", "direction"])
     off = off[off.model.isin(results.specs) & ~repeated]
     for own in split_by(off, ["design", "cohort", "direction"]).values():
         rows = list(own.itertuples())

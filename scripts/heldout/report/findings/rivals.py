@@ -58,7 +58,7 @@ def thresholds(results: Results) -> Iterator[Finding]:
 
 def given_predictions(results: Results) -> Iterator[Finding]:
     for name, spec in results.specs.items():
-        if not spec.has_equation:
+        if spec.given:
             yield Finding(
                 f"The predictions of {name} were taken as given, and not held out. If they were "
                 "fitted to these patients, its figures flatter it.",

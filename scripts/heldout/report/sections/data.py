@@ -19,6 +19,7 @@ _STEPS = {
     "exclude": "excluded by the rule {detail}",
     "seen_in_development": "also in the development data",
     "missing_outcome": "with no outcome",
+    "zero_weight": "with a weight of 0",
     "missing_predictor": "missing {detail}",
 }
 _CRITERIA = {
@@ -119,6 +120,8 @@ def _table_one(results: Results, cohort: str) -> Grid:
     )
     note = "Median (quartiles) or count (percent), of the values that were observed."
     note += f" {FEW} stands for too few patients to describe, and leaves the other groups blank."
+    if sample.sampling is not None:
+        note += " They describe the sample, without its weights."
     if (count := len(groups["all"]) - first) > MOST_ROWS:
         note += f" The first {MOST_ROWS} of {count:,} rows."
     return Grid(
@@ -179,7 +182,7 @@ def _missing(results: Results) -> Grid:
     note = "These rows were dropped."
     if results.analysis.cleaning.impute:
         given = any(demand.given for demand in results.analysis.cleaning.demands)
-        lacking = "the outcome or another tool's prediction" if given else "the outcome"
+        lacking = "the outcome, a score or another tool's prediction" if given else "the outcome"
         note = f"Missing predictors were imputed. Rows that lack {lacking} were dropped."
     header = ["Variable", "Cohort", "Missing", "Share"]
     return Grid("Missing values, after exclusions", header, rows, "missingness", note, words=2)
@@ -227,7 +230,8 @@ def _levels(results: Results) -> Grid:
         ["Level", "n", *columns.values()],
         [[_variable(results, row), *cells(row)] for row in results.table("levels").itertuples()],
         "levels",
-        "Not adjusted for other predictors. "
+        ("Counts are of rows, and the rest is weighted. " if sample.sampling is not None else "")
+        + "Not adjusted for other predictors. "
         + (
             f"Risks are{results.outcome.when}."
             if results.horizon

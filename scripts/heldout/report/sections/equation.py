@@ -24,7 +24,7 @@ _DIGITS = 8
 def section(results: Results) -> Section:
     blocks: list[Block] = []
     for name, model in results.kept_models.items():
-        if results.spec_of(name).has_equation:
+        if results.spec_of(name).has_equation and not model.is_ensemble:
             blocks += [Heading(name), *_use(results.model_file(name, model), results)]
     introduction = Text(
         "A comparison counts 1 if it is true and 0 if not; pmax(x, 0) is the larger of x and 0. "

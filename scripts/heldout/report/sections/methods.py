@@ -6,6 +6,7 @@ import numpy as np
 import yaml
 
 from heldout import words
+from heldout.config.models import IMPUTATIONS, RESAMPLE_IMPUTATIONS, Json
 from heldout.config.spec import FromDate
 from heldout.report.answer import kind_of, sample_words
 from heldout.report.blocks import Block, Code, Grid, Heading, Section, Text
@@ -40,10 +41,22 @@ def _data(results: Results) -> list[str]:
         text.append(f"{words.count(lost)} rows with missing values were dropped.")
     text.append(f"The analysis had {sample_words(results)}.")
     if any(np.isnan(results.sample.table[name].values).any() for name in results.about.predictors):
-        text.append(
-            "Missing predictors were imputed once, by regression on the model's other predictors "
-            "and without the outcome; the regressions were learnt on training rows alone."
+        text += _imputation(data)
+    if results.sample.sampling is not None:
+        how = (
+            f"by {data['weights']}"
+            if "weights" in data
+            else f"to a prevalence of {words.percent(data['prevalence'])}"
         )
+        text.append(
+            f"Rows were weighted {how} in every fit and measure, with sandwich standard errors."
+        )
+    for name in results.cohorts[1:]:
+        if (results.samples[name].sampling is None) != (results.sample.sampling is None):
+            text.append(
+                f"Cohort {name} was "
+                f"{'not ' if results.samples[name].sampling is None else ''}weighted."
+            )
     for name, rule in data["outliers"].items():
         limit = (
             f"{rule['iqr']:g} interquartile ranges beyond the quartiles"
@@ -52,6 +65,22 @@ def _data(results: Results) -> list[str]:
         )
         text.append(f"Training rows with {name} more than {limit} were left out of fitting.")
     return text
+
+
+def _imputation(data: Json) -> list[str]:
+    once = (
+        "imputed once, by regression on the model's other predictors and without the outcome; "
+        "the regressions were learnt on training rows alone."
+    )
+    if data["missing"] != "multiple":
+        return [f"Missing predictors were {once}"]
+    count = data.get("imputations", IMPUTATIONS)
+    return [
+        f"For fitting, missing predictors were imputed {count} times "
+        f"({min(count, RESAMPLE_IMPUTATIONS)} times in each resample) by chained equations with "
+        "predictive mean matching, using the outcome, and estimates were pooled by Rubin's rules.",
+        f"For prediction and every measure of performance they were {once}",
+    ]
 
 
 def _development(results: Results) -> list[str]:
@@ -72,7 +101,7 @@ def _internal_designs(results: Results) -> list[str]:
         if analysis.repeats > 1:
             cv += f", repeated {analysis.repeats} times"
     designs = [cv]
-    if analysis.bootstrap:
+    if results.bootstrapped:
         designs.append(
             f"Harrell's optimism correction with {analysis.bootstrap:,} bootstrap replicates"
         )
@@ -111,7 +140,7 @@ def _validation(results: Results) -> list[str]:
 def _measures(results: Results) -> list[str]:
     developed = bool(results.developed)
     text = [
-        *results.outcome.methods(developed, developed and results.analysis.bootstrap > 0),
+        *results.outcome.methods(developed, bool(results.bootstrapped)),
         "Calibration was assessed by its intercept and slope, by groups and by a "
         f"{results.outcome.curve_name}.",
     ]

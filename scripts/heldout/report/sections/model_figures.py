@@ -31,7 +31,7 @@ def largest(results: Results, model: str, most: int) -> pd.DataFrame:
         return rows[rows.estimate != 0].sort_values(
             "per_sd", key=abs, ascending=False, kind="stable"
         )
-    return rows
+    return rows[rows.estimate != 0] if len(rows) and not results.specs[model].existing else rows
 
 
 def _as_shown(results: Results, rows: pd.DataFrame) -> pd.DataFrame:
@@ -45,7 +45,7 @@ def forest(results: Results, model: str) -> Figures:
     every, kinds = largest(results, model, _MOST_IN_FOREST), in_terms(results, model)
     if every.empty:
         return Figures([], "")
-    every = every[every.term.isin(kinds)]
+    every = every[every.term.isin(kinds) & every.get("per_sd", every.estimate).notna()]
     alone = every.loc[[not (kinds[name].interacts or kinds[name].has_basis) for name in every.term]]
     rows, panels = (alone if len(alone) else every)[:_MOST_IN_FOREST], []
     what, is_ratio = results.outcome.words.effect, bool(results.outcome.words.ratio_column)

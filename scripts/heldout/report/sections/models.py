@@ -16,7 +16,7 @@ from heldout.report.blocks import (
     under,
 )
 from heldout.report.results import Results
-from heldout.report.sections import follow_up
+from heldout.report.sections import extras, follow_up
 from heldout.report.sections.model_figures import (
     effects,
     forest,
@@ -31,6 +31,8 @@ _METHODS = {
     "wald_model": "Intervals and tests are from the model's standard errors.",
     "wald_cluster_robust": "Intervals and tests count patients, by a cluster-robust sandwich.",
     "wald_bootstrap": "Standard errors are the bootstrap's, and so allow for the imputation.",
+    "wald_survey": "Intervals and tests allow for the weights, by a sandwich.",
+    "wald_rubin": "Pooled by Rubin's rules. FMI is the fraction of missing information.",
     "wald_firth": "Wald intervals and tests.",
     "profile": "Profile penalised likelihood intervals and tests; the intercept's are Wald's.",
 }
@@ -48,6 +50,7 @@ def section(results: Results) -> Section:
         ]
         blocks += [forest(results, model), _terms(results, model), *effects(results, model)]
         blocks += [tuning(results, model), residuals(results, model)]
+        blocks += [extras.importance(results, model), extras.imputed(results, model)]
         blocks += follow_up.proportional_hazards(results, model)
         if results.models[model].competing is not None:
             blocks.append(_coefficients(replace(results, cause="competing"), model))
@@ -87,7 +90,14 @@ def _introduction(results: Results, model: str) -> str:
             p = p if p.startswith("<") else f"= {p}"
             text += f" (overall test on {words.count(statistics['df'])} df, p {p})"
         text += "."
-    if results.models[model].competing is not None:
+    if "trees" in statistics:
+        text += f" It has {words.counted(statistics['trees'], 'tree')}."
+    for row in results.leading("resamples", model=model).itertuples():
+        if known(getattr(row, "different_models", None)) and row.design in ("cv", "bootstrap"):
+            where = "folds" if row.design == "cv" else "bootstrap replicates"
+            chosen = words.counted(row.different_models, "different model")
+            text += f" The {words.count(row.resamples)} {where} chose {chosen}."
+    if results.models[model].competing is not None and results.specs[model].has_equation:
         text += (
             " The hazard ratios here are for the event among those who have had neither kind. The "
             "risk also depends on the hazard of the competing events, whose table comes last."
@@ -139,13 +149,18 @@ def _coefficients(results: Results, model: str) -> Grid:
             "SE": lambda row: words.number(row.se, 2),
             "p": lambda row: words.p_value(row.p_value),
         }
-        caption, note = f"{caption}, with 95% intervals", _METHODS[rows[-1].method]
+        methods = [row.method for row in rows if known(row.se)]
+        if "wald_rubin" in methods:
+            columns["FMI"] = lambda row: words.number(row.fmi, 2, 2)
+        caption, note = f"{caption}, with 95% intervals", _METHODS[methods[-1]]
     elif results.cause != "event" and spec.has_inference and not spec.impute:
         note = "In some level there is no such event, so a light ridge penalty stood in."
     elif spec.has_inference:
         note = "Standard errors must allow for the imputation, and so need the bootstrap."
     elif not spec.existing:
-        note = "Tests and intervals don't hold after shrinkage or a choice among models."
+        note = "Tests and intervals don't hold after shrinkage, selection or a choice among models."
+    if any(row.term.startswith("offset(") and row.estimate == 1 for row in rows):
+        note += " The coefficient of an offset is fixed at 1."
     return Grid(
         caption,
         list(columns),

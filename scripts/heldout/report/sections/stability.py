@@ -42,10 +42,9 @@ def _predictions(results: Results) -> Figures:
 
 def _selection(results: Results) -> Figures:
     panels = []
-    design, resamples = (
-        ("bootstrap", "replicates") if results.analysis.bootstrap else ("cv", "folds")
-    )
     for model in results.developed:
+        bootstrapped = model in results.bootstrapped
+        design, resamples = ("bootstrap", "replicates") if bootstrapped else ("cv", "folds")
         if len(rows := results.table("selection", model=model, design=design)[:_MOST_TERMS]):
             draw = partial(
                 model_plots.shares, rows, results.colour(model), f"Share of {resamples} selected"
@@ -55,7 +54,7 @@ def _selection(results: Results) -> Figures:
             )
     return Figures(
         panels,
-        "How often the penalty kept each of the most selected terms. A term that is kept only now "
+        "How often each of the most selected terms was kept. A term that is kept only now "
         "and then owes its place in the final model to chance.",
     )
 

@@ -6,6 +6,7 @@ from heldout import words
 from heldout.report.blocks import Figure, Figures, Grid, Section
 from heldout.report.plots import validation as plots
 from heldout.report.results import Results, design_name, file_name
+from heldout.report.sections import extras
 from heldout.report.sections.shared import held_out_series
 
 _RATES = {"sensitivity": "Sensitivity", "specificity": "Specificity", "ppv": "PPV", "npv": "NPV"}
@@ -52,4 +53,6 @@ def section(results: Results) -> Section:
             grids.append(
                 Grid(f"Acting on {model}. {design_name(key)}", header, rows, "net_benefit")
             )
-    return Section("usefulness", "Usefulness", [Figures(panels, caption), *grids])
+    return Section(
+        "usefulness", "Usefulness", [Figures(panels, caption), *grids, *extras.scores(results)]
+    )
