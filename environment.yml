@@ -35,6 +35,7 @@ dependencies:
       - jsonschema-specifications==2025.9.1
       - jupyter-core==5.9.1
       - kiwisolver==1.5.1
+      - lightgbm==4.7.0
       - llvmlite==0.50.0
       - markupsafe==3.0.4
       - matplotlib==3.11.2

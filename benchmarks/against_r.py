@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness import ROOT, cohort, followed, snakemake, table, timed, write_csv
+from harness import ROOT, snakemake, table, timed, write_csv
 
 
 @dataclass(frozen=True)
@@ -64,16 +64,20 @@ WORKLOADS = {
         {"cv": 0.004},
         "c_harrell",
     ),
+    "imputed": Workload(
+        (5_000, 12),
+        {"data": {"missing": "multiple"}, "models": {"m": {"formula": "."}}, "bootstrap": 0},
+        ["imputed"],
+        {"cv": 0.003},
+    ),
 }
 
 
 def compare(name: str, rscript: Path, seed: int, runs: int, folder: Path) -> bool:
     work = WORKLOADS[name]
     if work.shape:
-        write_csv(
-            (followed if "horizon" in work.config else cohort)(*work.shape, seed),
-            folder / "data.csv",
-        )
+        make = gappy if name == "imputed" else followed if "horizon" in work.config else cohort
+        write_csv(make(*work.shape, seed), folder / "data.csv")
     else:
         shutil.copyfile(ROOT / "data" / "wcgs.csv", folder / "data.csv")
     command = [str(rscript), str(ROOT / "benchmarks" / "peers" / "peer.R"), *work.peer]

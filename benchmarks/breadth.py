@@ -14,7 +14,7 @@ import pandas as pd
 import pyreadstat
 import rdata
 
-from harness import ROOT, cohort, snakemake, timed, write_csv
+from harness import ROOT, cohort, followed, snakemake, timed, write_csv
 
 SIZES = ((700, 8), (40_000, 20))
 ALL = {"m": {"formula": "."}}
@@ -44,6 +44,14 @@ def saved(name: str, write: Callable[[pd.DataFrame, Path], Any]) -> Feature:
 def external(frame: pd.DataFrame, folder: Path) -> dict[str, Any]:
     write_csv(frame[1::2], folder / "b.csv")
     return plain(external={"b": {"path": "b.csv"}})(frame[::2], folder)
+
+
+def over_time(competing: bool) -> Feature:
+    data = {"time": "time"} | ({"event": 1, "competing": [2]} if competing else {})
+    return changed(
+        lambda frame: followed(len(frame), frame.shape[1] - 1, 7, competing),
+        plain(data=data, horizon=1826),
+    )
 
 
 def gaps(frame: pd.DataFrame) -> pd.DataFrame:
@@ -84,6 +92,19 @@ FEATURES: dict[str, Feature] = {
         column("site", lambda i: i % 10), plain(centre="site", subgroups=["site"])
     ),
     "five seeds": plain(seed=[1, 2, 3, 4, 5], bootstrap=0),
+    "multiple imputation, 100 replicates": changed(
+        gaps, plain(data={"missing": "multiple"}, bootstrap=100)
+    ),
+    "weights": changed(column("w", lambda i: 1 + i % 7 / 3), plain(data={"weights": "w"})),
+    "offset": plain({"m": {"formula": ". - x1 + offset(x1 / 2)"}}),
+    "lasso with keep, no bootstrap": plain(
+        {"m": {"formula": ".", "penalty": "lasso", "keep": ["x1"]}}, bootstrap=0
+    ),
+    "backward, 100 replicates": plain({"m": {"formula": ".", "select": "backward"}}, bootstrap=100),
+    "trees": plain({"m": {"formula": ".", "learner": "trees"}}),
+    "points score": changed(lambda f: f.assign(s=f.x1.round()), plain({"m": {"score": "s"}})),
+    "Cox": over_time(competing=False),
+    "Cox, competing events": over_time(competing=True),
     "csv": saved("d.csv", write_csv),
     "decimal commas": saved("d.csv", lambda f, p: f.to_csv(p, sep=";", decimal=",", index=False)),
     "excel": saved("d.xlsx", lambda f, p: f.to_excel(p, index=False)),

@@ -55,6 +55,14 @@ def followed(rows: int, columns: int, seed: int, competing: bool = False) -> pd.
     return frame.assign(y=np.argmin(times, axis=0), time=np.ceil(np.min(times, axis=0)))
 
 
+def gappy(rows: int, columns: int, seed: int) -> pd.DataFrame:
+    """Five predictors each lack 15% of their values."""
+    frame, rng = cohort(rows, columns, seed), np.random.default_rng([seed, 2])
+    return frame.assign(
+        **{name: frame[name].mask(rng.random(rows) < 0.15) for name in frame.columns[1:6]}
+    )
+
+
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
     arrow_csv.write_csv(pa.Table.from_pandas(frame, preserve_index=False), path)
 

@@ -23,7 +23,14 @@ from multiprocessing import Pool
 
 import numpy as np
 
-from heldout.config.models import ModelSpec, PenalisedSpec, RegressionSpec
+from heldout.config.models import (
+    BackwardSpec,
+    ModelSpec,
+    PenalisedSpec,
+    RegressionSpec,
+    ScoreSpec,
+    TreesSpec,
+)
 from heldout.config.spec import Calibration, Key, Resampling
 from heldout.learners import learner_for
 from heldout.measures import measures_of
@@ -53,7 +60,7 @@ Outcome = tuple[str, str, float, float, float, float]
 
 @cache
 def population(scenario: Scenario, shift: float) -> Sample:
-    return draw(replace(scenario, patients=POPULATION), np.random.default_rng(0), shift)
+    return draw(replace(scenario, patients=POPULATION, controls=1), np.random.default_rng(0), shift)
 
 
 class Truth:
@@ -117,11 +124,15 @@ def held_out(scored: list[Predictions], truths: list[Truth]) -> Iterator[Outcome
 def specs(scenario: Scenario) -> list[ModelSpec]:
     """A model of three predictors, the model of all, and the rivals."""
     impute = scenario.missing > 0
-    full = (
-        PenalisedSpec("1", ".", [1.0])
-        if scenario.lasso
-        else RegressionSpec("1", ".", impute=impute)
-    )
+    full = {
+        "regression": RegressionSpec("1", ".", impute=impute),
+        "lasso": PenalisedSpec("1", ".", [1.0]),
+        "multiple": RegressionSpec("1", ".", impute=True, imputations=20),
+        "keep": PenalisedSpec("1", ". - x0 + offset(0.6 * x0)", [1.0], keep=["x1"]),
+        "backward": BackwardSpec("1", "."),
+        "trees": TreesSpec("1", "."),
+        "score": ScoreSpec("1", "points"),
+    }[scenario.model]
     rivals = (
         RegressionSpec(str(j + 2), f"x{j} + x{j + scenario.rivals}") for j in range(scenario.rivals)
     )
@@ -131,17 +142,18 @@ def specs(scenario: Scenario) -> list[ModelSpec]:
 def one_data_set(scenario: Scenario, seed: int) -> list[Outcome]:
     rng = np.random.default_rng([2, seed])
     sample, cohort = draw(scenario, rng), draw(scenario, rng, shift=0.3)
-    learners, rows = [learner_for(sample, spec) for spec in specs(scenario)], np.arange(sample.n)
+    learners = [learner_for(sample, spec) for spec in specs(scenario)]
 
     horizon = sample.outcome.horizons[0]
 
     def scored(design: str, forecasts: list[Forecast], on: Sample) -> list[Predictions]:
         return [
-            Predictions(Key(str(i), design), on.at(horizon), rows, own.at(horizon)[None])
+            Predictions(Key(str(i), design), on.at(horizon), np.arange(on.n), own.at(horizon)[None])
             for i, own in enumerate(forecasts)
         ]
 
-    finals = [own.develop_one(np.ones(sample.n), (seed, Purpose.FULL_FIT)) for own in learners]
+    kept = (learner_for(sample, spec, final=True) for spec in specs(scenario))
+    finals = [own.develop_one(np.ones(sample.n), (seed, Purpose.FULL_FIT)) for own in kept]
     truths = [Truth(final.model, scenario) for final in finals[:2]]
     apparent = scored("apparent", [final.forecast for final in finals], sample)[1]
     found = list(judged("apparent", performance(apparent), truths[1].values))
@@ -166,7 +178,7 @@ def one_data_set(scenario: Scenario, seed: int) -> list[Outcome]:
 
     if scenario.replicates:
         (replicates,) = run_replicates(learners[1], seed, scenario.replicates)
-        corrected = corrected_performance(replicates, sample, scenario.predictors)
+        corrected = corrected_performance(replicates, sample, learners[1].parameters)
         found += judged("bootstrap", corrected, truths[1].values)
 
     forecasts = [final.model.forecast(cohort.table, cohort.n) for final in finals[:2]]
@@ -190,7 +202,11 @@ def main() -> None:
     for name in args.scenarios or scenarios:
         outcomes = defaultdict(list)
         with Pool() as pool:
-            for found in pool.imap(partial(one_data_set, scenarios[name]), range(args.sets), 5):
+            for found in pool.imap(
+                partial(one_data_set, scenarios[name]),
+                range(min(args.sets, scenarios[name].most_sets)),
+                5,
+            ):
                 for design, metric, *numbers in found:
                     outcomes[design, metric].append(numbers)
         for key, numbers in outcomes.items():

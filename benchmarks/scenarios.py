@@ -23,7 +23,8 @@ class Scenario:
     rows_each: int = 1
     # binary, continuous, censored or competing
     outcome: str = "binary"
-    lasso: bool = False
+    # regression, lasso, multiple, keep, backward, trees or score
+    model: str = "regression"
     # The mean linear predictor, and what the effects are multiplied by.
     centre: float = -1.65
     strength: float = 1.0
@@ -37,13 +38,17 @@ class Scenario:
     # Further models, of two predictors each, that compete for the headline.
     rivals: int = 0
     replicates: int = 128
+    # The share of those without the event who are in the sample, and so are weighted.
+    controls: float = 1.0
+    # For a slow model, fewer data sets are simulated.
+    most_sets: int = 10_000
 
 
 TUNING = {
     "100 events": Scenario(500),
     "400 events": Scenario(2000),
     "30 predictors": Scenario(500, 30),
-    "30 predictors, lasso": Scenario(500, 30, lasso=True, replicates=32),
+    "30 predictors, lasso": Scenario(500, 30, model="lasso", replicates=32),
     "3 rows a patient": Scenario(500, rows_each=3),
     "linear": Scenario(400, outcome="continuous"),
     "linear, bent": Scenario(250, 12, outcome="continuous", bend=0.4),
@@ -52,8 +57,8 @@ TUNING = {
     "rare": Scenario(4000, 8, centre=-4, replicates=64),
     "noise": Scenario(400, centre=-0.8, strength=0),
     "weak": Scenario(400, 24, centre=-0.7, strength=0.25, rivals=12, replicates=64),
-    "wide": Scenario(220, 250, lasso=True, centre=0, replicates=0),
-    "wide, strong": Scenario(240, 300, lasso=True, centre=0, strength=2.2, replicates=0),
+    "wide": Scenario(220, 250, model="lasso", centre=0, replicates=0),
+    "wide, strong": Scenario(240, 300, model="lasso", centre=0, strength=2.2, replicates=0),
     "Cox": Scenario(600, outcome="censored", replicates=64),
     "Cox, competing": Scenario(700, outcome="competing", replicates=64),
 }
@@ -73,7 +78,25 @@ PUBLISHED = {
         1100, 7, outcome="competing", centre=-2, mixed=True, followed=2.5, replicates=64
     ),
     "more predictors than patients": Scenario(
-        260, 280, lasso=True, centre=-0.3, strength=1.5, mixed=True, replicates=0
+        260, 280, model="lasso", centre=-0.3, strength=1.5, mixed=True, replicates=0
+    ),
+    "multiple imputation": Scenario(
+        500, 6, model="multiple", centre=-1.2, missing=0.3, mixed=True, replicates=32, most_sets=300
+    ),
+    "weights": Scenario(
+        4000, 6, centre=-3.6, mixed=True, controls=0.1, replicates=64, most_sets=300
+    ),
+    "keep and offset": Scenario(
+        520, 12, model="keep", mixed=True, centre=-1.4, replicates=0, most_sets=300
+    ),
+    "backward elimination": Scenario(
+        520, 14, model="backward", centre=-1.4, mixed=True, replicates=32, most_sets=300
+    ),
+    "trees": Scenario(
+        520, 6, model="trees", centre=-1.4, bend=0.2, mixed=True, replicates=0, most_sets=120
+    ),
+    "points score": Scenario(
+        520, 5, model="score", centre=-1.4, mixed=True, replicates=0, most_sets=300
     ),
 }
 
@@ -96,7 +119,17 @@ def draw(scenario: Scenario, rng: np.random.Generator, shift: float = 0.0) -> Sa
     if scenario.missing:
         x[:4][rng.random(x[:4].shape) < scenario.missing] = np.nan
     table = {f"x{j}": Column(values) for j, values in enumerate(x)}
-    return Sample(table, y, outcome, who, who if scenario.rows_each > 1 else None, tuple(table))
+    dot, patient = tuple(table), who if scenario.rows_each > 1 else None
+    if scenario.model == "score":
+        table["points"] = Column(
+            np.digitize(x[0], [-0.5, 0.5, 1.2]) + 2.0 * (x[1] < 0) + (x[2] > 0)
+        )
+    if scenario.controls == 1:
+        return Sample(table, y, outcome, who, patient, dot)
+    chance = np.where(y == 1, 1, scenario.controls)
+    kept = rng.random(len(y)) < chance
+    table = {name: column.take(kept) for name, column in table.items()}
+    return Sample(table, y[kept], outcome, who[kept], None, dot, sampling=1 / chance[kept])
 
 
 def _outcome(

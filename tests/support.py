@@ -142,7 +142,16 @@ def whole_analyses():
     config = configured(frame, models=models, data={"truth": "mean"}, folds=3, name="linear")
     Path("data.csv").write_text(f"A title\n\n{Path('data.csv').read_text()}")
     yield config
-    yield configured(simulated_follow_up(), data={"time": "t"}, horizon=5, folds=3, name="timed")
+    frame = simulated_follow_up().assign(
+        points=lambda f: f.x1.round(), x2=lambda f: f.x2.mask(f.x1 > 1)
+    )
+    models = {
+        "m": {"formula": "."},
+        "s": {"score": "points"},
+        "t": {"formula": ".", "learner": "trees"},
+    }
+    data = {"time": "t", "missing": "multiple"}
+    yield configured(frame, models=models, data=data, horizon=5, folds=2, name="timed")
 
 
 def run_job(plan, output):

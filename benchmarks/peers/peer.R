@@ -31,6 +31,20 @@ if (args[1] == "small") {
   d <- read()
   fit <- rms::cph(reformulate(setdiff(names(d), c("y", "time")), "survival::Surv(time, y)"), d, x = TRUE, y = TRUE)
   answer(bootstrap = validate_on_two_cores(fit, 500)[["Dxy"]] / 2 + 0.5)
+} else if (args[1] == "imputed") {
+  # As heldout: 20 imputations for the final fit and 5 in a fold, whose held-out rows are imputed by regression.
+  d <- read(); fold <- deal_folds(d$y, 10, 1)[[1]]; x <- as.matrix(d[-1])
+  held_out <- mclapply(0:10, mc.cores = 2, mc.preschedule = FALSE, function(k) {
+    imputed <- mice::mice(d[fold != k, ], m = if (k) 5 else 20, seed = 1, printFlag = FALSE)
+    beta <- mice::pool(lapply(mice::complete(imputed, "all"), function(own) glm(y ~ ., binomial, own)))$pooled$estimate
+    centred <- scale(x, colMeans(x[fold != k, ], na.rm = TRUE), FALSE); centred[is.na(centred)] <- 0
+    for (j in which(colSums(is.na(x)) > 0)) {
+      gaps <- is.na(x[, j]); known <- !gaps & fold != k
+      x[gaps, j] <- cbind(1, centred[gaps, -j]) %*% lm.fit(cbind(1, centred[known, -j]), x[known, j])$coefficients
+    }
+    c(cbind(1, x) %*% beta)[fold == k]
+  })
+  answer(cv = pROC::auc(d$y, unsplit(held_out[-1], fold), direction = "<", quiet = TRUE))
 } else if (args[1] == "bootstrap") {
   d <- read()
   fit <- rms::lrm(reformulate(setdiff(names(d), "y"), "y"), d, x = TRUE, y = TRUE)

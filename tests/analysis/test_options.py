@@ -86,7 +86,7 @@ def test_each_pair_runs_or_is_refused(kind, option):
 
 
 def test_weights_and_a_prevalence_are_refused_together():
-    with pytest.raises(UserError, match="can't go with data.weights"):
+    with pytest.raises(UserError, match="makes weights of its own"):
         load_analysis(study("binary", {"weights": "w", "prevalence": 0.1}, OF_MODELS)[1])
 
 

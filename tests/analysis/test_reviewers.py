@@ -90,7 +90,7 @@ def test_elimination_agrees_with_step_and_has_no_tests(kind):
 
 
 def test_elimination_among_noise_is_shown_to_be_worthless_and_unstable():
-    found = analyse(simulated(150, 15, effect=0), {"formula": ".", "select": "backward"})
+    found = analyse(simulated(150, 15, seed=1, effect=0), {"formula": ".", "select": "backward"})
     assert found.measure("auc", "apparent").estimate > 0.6 > found.measure("auc").estimate
     assert found.row("resamples").different_models > 5
 
@@ -250,9 +250,8 @@ def test_the_rules_of_trees_give_lightgbms_own_predictions(monkeypatch):
     frame = simulated(300).assign(x2=np.arange(300) % 3, x3=lambda f: f.x3.round())
     frame["y"] = frame.y | (frame.x2 == 1)
     learner = learner_for(sample_of(frame), TreesSpec("m", "."))
-    developed = learner.develop_one(ones := np.ones(300), (1,))
-    z = learner.standardised(learner.prepare(ones), ones).z[1:].T
-    assert_allclose(developed.lp, made[-1].start + made[-1].booster.predict(z), atol=1e-6)
+    developed, x = learner.develop_one(np.ones(300), (1,)), frame.drop(columns="y").to_numpy()
+    assert_allclose(developed.lp, made[-1].start + made[-1].booster.predict(x), atol=1e-6)
 
 
 def test_trees_stop_early_on_noise_and_cost_other_runs_no_import():

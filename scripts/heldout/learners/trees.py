@@ -37,18 +37,15 @@ class Trees(FormulaLearner[TreesSpec]):
 
         prepared, gains = self.prepare(weights), defaultdict[str, float](float)
         data = self.standardised(prepared, weights)
-        intercept, trees, stopped = boost(
-            data, inner_folds(self.sample, weights, stream)[data.rows]
-        )
+        fold = inner_folds(self.sample, weights, stream)[data.rows]
+        intercept, trees, stopped = boost(prepared.x[:, data.rows], data, fold)
 
         def rule(node: dict[str, Any]) -> Node:
             if "leaf_value" in node:
                 return _signed(float(f"{node['leaf_value'] * data.y_sd:.8g}"))
-            j, cut = node["split_feature"], node["threshold"]
+            j = node["split_feature"]
             gains[prepared.design.terms[j]] += node["split_gain"]
-            # LightGBM cuts a hair to either side of 0, which must outlast the change of scale.
-            cut = data.mean[j] + data.sd[j] * (cut + np.sign(cut) * 1e-9)
-            test = call("<=", prepared.design.values[j], _signed(float(cut)))
+            test = call("<=", prepared.design.values[j], _signed(float(node["threshold"])))
             return call("ifelse", test, rule(node["left_child"]), rule(node["right_child"]))
 
         names = [f"tree {place}" for place in range(1, len(trees) + 1)]

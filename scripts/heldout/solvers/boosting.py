@@ -35,14 +35,14 @@ class _Booster:
         self.booster.update(fobj=self._derivatives)
 
 
-def boost(data: Standardised, fold: Ints) -> tuple[float, list[dict[str, Any]], bool]:
-    """The intercept, LightGBM's trees on the standardised scale, and whether they stopped in time.
+def boost(x: Floats, data: Standardised, fold: Ints) -> tuple[float, list[dict[str, Any]], bool]:
+    """The intercept, LightGBM's trees on the columns `x`, and whether they stopped in time.
 
     Their number is the one with the least deviance over inner folds.
     """
     start, is_large = data.likelihood.null_lp(), len(data.y) >= _MANY
     settings = _SETTINGS | _QUIETLY | {"learning_rate": 0.1 if is_large else 0.05, "verbose": -1}
-    rows = lightgbm.Dataset(data.z[1:].T, params=settings | {"feature_pre_filter": False})
+    rows = lightgbm.Dataset(x.T, params=settings | {"feature_pre_filter": False})
     if not data.z[1:].any():
         return float(start[0]), [], True
     held_out = [fold % _FOLDS == k for k in range(1 if is_large else min(_FOLDS, fold.max() + 1))]

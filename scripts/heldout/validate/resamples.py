@@ -21,6 +21,8 @@ def resample_tables(log: list[Notes], lead: bool) -> Tables:
     summary: dict[str, float] = {"resamples": count} | {
         name: sum(own[name] for own in met) for name in met[0]
     }
+    if any(notes.competing for notes in log):
+        summary["irregular_for_event"] = sum(notes.irregular for notes in log)
     figures: dict[str, list[float]] = {
         "outliers": [
             sum(rule.removed for rule in notes.outliers) for notes in log if notes.outliers

@@ -141,7 +141,12 @@ def resamples(results: Results) -> Iterator[Finding]:
     for event, (what, remedy) in remedies.items():
         met = [
             f"{getattr(row, event)} of {row.resamples} resamples of {row.model} "
-            f"({design_name(key_of(row)).lower()})"
+            f"({design_name(key_of(row)).lower()}"
+            + (
+                ", for the competing events alone)"
+                if getattr(row, "irregular_for_event", 1) == 0
+                else ")"
+            )
             for row in results.leading("resamples").itertuples()
             if getattr(row, event)
         ]
