@@ -37,6 +37,7 @@ dependencies:
       - kiwisolver==1.5.1
       - lightgbm==4.7.0
       - llvmlite==0.50.0
+      - lxml==6.2.1
       - markupsafe==3.0.4
       - matplotlib==3.11.2
       - narwhals==2.31.0
@@ -59,6 +60,7 @@ dependencies:
       - pyreadstat==1.3.9
       - python-calamine==0.12.0
       - python-dateutil==4.0.0
+      - python-docx==1.2.0
       - pyyaml==6.0.5
       - rdata==1.1.0
       - referencing==0.37.0

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness import ROOT, snakemake, table, timed, write_csv
+from harness import ROOT, cohort, followed, gappy, snakemake, table, timed, write_csv
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import numpy as np
 
 from heldout import store
 from heldout.config.jobs import Explain
+from heldout.errors import UserError, suggestion
 from heldout.files import replacing_folder
 from heldout.learners import Developed, learner_for
 from heldout.learners.nested import nested_tests
@@ -17,6 +18,10 @@ from heldout.validate.bootstrap import merged
 
 def main(settings: Explain, data: Path, output: Path) -> None:
     sample, tables, nestable, about = load_sample(data), Tables(), {}, {}
+    for name in settings.contrasts:
+        if name not in sample.table or sample.table[name].levels is not None:
+            hint = suggestion(name, sample.table)
+            raise UserError(f"contrasts.{name}: no model has such a numeric predictor.{hint}")
     for found in settings.models:
         name, learner, replicates = found.model.name, learner_for(sample, found.model), None
         if learner.needs_replicates and found.replicates:
@@ -25,6 +30,7 @@ def main(settings: Explain, data: Path, output: Path) -> None:
         final = learner.explain(store.load(found.fit, Developed), replicates)
         tables.include(final.summary(), model=name, fit="full")
         tables.include(final.details(), model=name)
+        tables.include(final.readings(settings.contrasts), model=name)
         tables.include(final.example(), model=name)
         about[name] = {
             "parameters": learner.parameters,

@@ -9,6 +9,7 @@ from heldout.pipeline.publish import publish, report_key
 from heldout.report import export
 from heldout.report.answer import closing_lines
 from heldout.report.findings import as_rows, findings
+from heldout.report.methods_text import paragraphs
 from heldout.report.page import write_page
 from heldout.report.results import Results
 from heldout.sample import load_samples
@@ -25,6 +26,8 @@ def main(settings: Report, data: Path, output: Path) -> None:
     export.write_predictions(draft / "predictions", settings.predicted, samples)
     export.write_models(draft / "models", results)
     results.tables.add("findings", as_rows(findings(results)))
+    text = paragraphs(results)
+    results.tables.add("methods", {"topic": list(text), "text": list(text.values())})
     export.write_tables(draft, results)
     write_page(draft, results)
     results.tables.write_parquet(output / "tables")

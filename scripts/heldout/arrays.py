@@ -41,6 +41,14 @@ def copies(values: Floats, weights: Floats) -> Floats:
     return np.repeat(values[order], np.diff(reached, prepend=0))
 
 
+def round_values(low: float, high: float, most: int) -> Floats:
+    """Multiples of 1, 2 or 5 times a power of ten, from `low` to `high`."""
+    steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10((high - low) / most))
+    step = steps[np.argmax(steps >= (high - low) / most)]
+    values = np.arange(np.ceil(low / step - 1e-9), np.floor(high / step + 1e-9) + 1) * step
+    return np.array([float(f"{value + 0.0:.10g}") for value in values])
+
+
 def totals_by(group: Ints, values: Floats, count: int) -> Floats:
     return np.bincount(group, values, count).astype(float, copy=False)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 ABSENT = "\N{EN DASH}"
@@ -48,14 +49,39 @@ def percent(share: Any) -> str:
     return f"{number(100 * share, 2 if share < 0.1 else 3, 3)}%" if known(share) else ABSENT
 
 
-def interval(value: Any, lower: Any, upper: Any, most_decimals: int = 99) -> str:
-    """The interval's width gets two significant digits, and so sets the decimals of all."""
-    if not (known(value) and known(lower) and known(upper)) or lower == upper:
-        return number(value, 3, most_decimals)
+class Interval(str):
+    """The text of an estimate and any limits. It keeps them, so that a table can align it."""
+
+    numbers: tuple[float, ...]
+    decimals: int
+
+    def __new__(cls, numbers: tuple[float, ...], decimals: int) -> "Interval":
+        value, *limits = (_fixed(x, decimals) for x in numbers)
+        text = super().__new__(cls, f"{value} ({limits[0]} to {limits[1]})" if limits else value)
+        text.numbers, text.decimals = numbers, decimals
+        return text
+
+
+def interval(value: Any, lower: Any = None, upper: Any = None, most_decimals: int = 99) -> str:
+    """The estimate and the interval's width each get two significant digits or more."""
+    if not known(value):
+        return ABSENT
+    if not (known(lower) and known(upper)) or lower == upper:
+        return Interval((value,), min(max(_decimals(abs(value), 3), 0), most_decimals))
     reach = min(abs(upper - value), abs(value - lower)) or (upper - lower)
-    decimals = min(_decimals(2 * reach, 2), most_decimals)
-    value, lower, upper = (_fixed(x, decimals) for x in (value, lower, upper))
-    return f"{value} ({lower} to {upper})"
+    decimals = _decimals(2 * reach, 2)
+    decimals = max(decimals, min(_decimals(abs(value), 2), decimals + 1), 0)
+    return Interval((value, lower, upper), min(decimals, most_decimals))
+
+
+def aligned(cells: Sequence[str]) -> list[str]:
+    """A column's estimates with the same decimals. One that would need over six keeps its own."""
+    usual = [isinstance(cell, Interval) and cell.decimals <= 6 for cell in cells]
+    decimals = max((getattr(cell, "decimals", 0) for cell in compress(cells, usual)), default=0)
+    return [
+        Interval(cell.numbers, decimals) if own and isinstance(cell, Interval) else cell
+        for cell, own in zip(cells, usual, strict=True)
+    ]
 
 
 def p_value(value: Any) -> str:
@@ -64,14 +90,9 @@ def p_value(value: Any) -> str:
     return "<0.001" if value < 0.001 else f"{value:.3f}" if value < 0.1 else f"{value:.2f}"
 
 
-def series(items: Sequence[str], most: int = 8) -> str:
+def series(items: Sequence[str], most: int = 8, between: str = ", ") -> str:
+    """`between` parts items only if one of them holds a comma itself."""
     items = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else list(items)
+    if between != ", " and len(items) > 1 and any("," in item or " and " in item for item in items):
+        return f"{between.join(items[:-1])}{between}and {items[-1]}"
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
-
-
-def shortened(text: str, width: int = 34) -> str:
-    """Cut from the middle, as long names tend to differ at their ends."""
-    text = " ".join(text.split())
-    return (
-        text if len(text) <= width else f"{text[: width - width // 3 - 1]}…{text[-(width // 3) :]}"
-    )

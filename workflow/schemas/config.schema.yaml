@@ -223,6 +223,16 @@ properties:
       exclusiveMaximum: 1
       description: a risk between 0 and 1, such as 0.2 for 20%
     default: []
+  contrasts:
+    type: object
+    default: {}
+    additionalProperties:
+      type: array
+      items: {type: number}
+      minItems: 2
+      maxItems: 2
+      uniqueItems: true
+      description: "two different values, from and to, such as [40, 60]"
   sample_size:
     type: object
     additionalProperties: false

@@ -27,6 +27,7 @@ _WRITTEN = (
     "data",
     "work",
     "report.html",
+    "report.docx",
     "provenance.json",
 )
 

@@ -111,6 +111,7 @@ class Explained:
 @dataclass(frozen=True)
 class Explain:
     models: list[Explained]
+    contrasts: dict[str, list[float]]
 
 
 @dataclass(frozen=True)

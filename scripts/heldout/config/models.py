@@ -71,11 +71,6 @@ class ModelSpec:
         """Whether the fit draws inner folds or imputations, and so depends on the seed."""
         return False
 
-    @property
-    def definition(self) -> str:
-        """As the report quotes it."""
-        return ""
-
     def demands(self) -> list[Demand]:
         raise NotImplementedError
 
@@ -117,10 +112,6 @@ class FormulaSpec(ModelSpec):
             0.003 + rows * width(self.formula) * 2e-7
         )
 
-    @property
-    def definition(self) -> str:
-        return self.formula
-
     def demands(self) -> list[Demand]:
         if any(node.op in ("dot", "neg") for node in walk(parse(self.formula))):
             return [Demand(self.name, self.formula)]
@@ -151,7 +142,7 @@ class RegressionSpec(FormulaSpec):
 
     def kind(self, regression: str, parameters: int) -> str:
         penalty = " with Firth's penalty" if self.firth else ""
-        return f"{regression}{penalty} on {words.counted(parameters, 'parameter')}"
+        return f"a {regression}{penalty} on {words.counted(parameters, 'parameter')}"
 
     def methods(self) -> list[str]:
         if not self.firth:
@@ -167,9 +158,8 @@ class BackwardSpec(RegressionSpec):
         return (width(self.formula) + 1) * super().seconds(rows, width)
 
     def kind(self, regression: str, parameters: int) -> str:
-        return (
-            f"{regression} with backward elimination from {words.counted(parameters, 'parameter')}"
-        )
+        start = words.counted(parameters, "parameter")
+        return f"a {regression} with backward elimination from {start}"
 
     def methods(self) -> list[str]:
         kept = f", but for {words.series(self.keep)}" if self.keep else ""
@@ -257,12 +247,16 @@ class PenalisedSpec(FormulaSpec):
         penalty = (
             "ridge" if self.alphas == [0] else "lasso" if self.alphas == [1] else "elastic net"
         )
-        return (
-            f"{regression} with the {penalty} penalty on {words.counted(parameters, 'parameter')}"
-        )
+        candidates = words.counted(parameters, "candidate parameter")
+        return f"a {regression} with the {penalty} penalty on {candidates}"
 
     def methods(self) -> list[str]:
         text = [f"It did not penalise {words.series(self.keep)}."] if self.keep else []
+        if self.alphas not in ([0], [1]):
+            shares = words.series([f"{alpha:g}" for alpha in self.alphas], 50)
+            text.append(
+                f"Its share of lasso, alpha, was {'one of ' if self.alphas[1:] else ''}{shares}."
+            )
         if self.imputations:
             text.append(
                 "It was fitted to the stacked imputations, and any tuning was on a single one that "
@@ -317,7 +311,7 @@ class ExistingSpec(ModelSpec):
         return [Demand(self.name, formula or "1", existing=True, **more)]
 
     def kind(self, regression: str, parameters: int) -> str:
-        return "an existing model, validated as given"
+        return "a column of predictions from another tool" if self.given else "an existing model"
 
 
 @dataclass(frozen=True)

@@ -182,6 +182,7 @@ class Analysis:
     update: list[str]
     calibration: Calibration
     thresholds: list[float]
+    contrasts: dict[str, list[float]]
     expected_r2: float | None
     figure_formats: list[str]
     dpi: int
@@ -211,6 +212,7 @@ class Analysis:
             update=config["update"],
             calibration=Calibration(**config["calibration"]),
             thresholds=config["thresholds"],
+            contrasts=config["contrasts"],
             expected_r2=config["sample_size"].get("r2"),
             figure_formats=config["figures"]["formats"],
             dpi=config["figures"]["dpi"],

@@ -25,15 +25,26 @@ from heldout.formula.terms import (
 )
 from heldout.table import Table
 
-_Named = list[tuple[str, Node]]
+
+@dataclass(frozen=True)
+class Part:
+    """What one factor of a term gives to a column: itself, a level, or a piece of its curve."""
+
+    factor: Node
+    level: str | None = None
+    number: int | None = None
+
+
+_Named = list[tuple[str, Node, Part]]
 
 
 @dataclass(frozen=True)
 class Kind:
     """What sort of column of a design this is."""
 
-    # Made of levels alone, so that it is 0 or 1.
-    is_indicator: bool
+    parts: tuple[Part, ...]
+    # For a main effect of a factor, the level that it is compared with.
+    reference: str | None
     # Part of a spline or a polynomial, so that its coefficient means nothing alone.
     has_basis: bool
     # An interaction, or a term inside one.
@@ -92,9 +103,16 @@ def _indicators(factor: Node, table: Table) -> _Named:
     (name,) = names_in(factor)
     column, label = table[name], factor_label(factor)
     if column.levels is not None:
-        return [(f"{label}[{level}]", is_level(name, level)) for level in column.levels]
+        return [
+            (f"{label}[{level}]", is_level(name, level), Part(factor, level))
+            for level in column.levels
+        ]
     return [
-        (f"{label}[{column.text(value)}]", call("==", factor.args[0], number(value)))
+        (
+            f"{label}[{column.text(value)}]",
+            call("==", factor.args[0], number(value)),
+            Part(factor, column.text(value)),
+        )
         for value in column.present()
     ]
 
@@ -150,28 +168,34 @@ def learn_design(terms: list[Term], table: Table, weights: Floats) -> Design:
             return _indicators(factor, table)
         if factor.op not in BASES:
             value = settled(factor)
-            return [(factor_label(factor), value.args[0] if value.op in ("I", "offset") else value)]
+            return [
+                (
+                    factor_label(factor),
+                    value.args[0] if value.op in ("I", "offset") else value,
+                    Part(factor),
+                )
+            ]
         x = settled(factor.args[0])
         values, about = bases.LEARNERS[factor.op](factor, x, training_values(x))
         if about:
             learnt[show(factor)] = about
-        return [(f"{show(factor)}[{k}]", value) for k, value in enumerate(values, 1)]
+        return [
+            (f"{show(factor)}[{k}]", value, Part(factor, number=k))
+            for k, value in enumerate(values, 1)
+        ]
 
     columns = {factor: columns_of(factor) for factor in dict.fromkeys(f for t in terms for f in t)}
     design = Design([], [], [], learnt)
     interacting = {factor for term in terms if len(term) > 1 for factor in term}
     for term, dropped in zip(terms, _reference_dropped(terms, table), strict=True):
         parts = [columns[factor][drop:] for factor, drop in zip(term, dropped, strict=True)]
-        kind = Kind(
-            is_indicator=all(is_categorical(factor, table) for factor in term),
-            has_basis=any(factor.op in BASES for factor in term),
-            interacts=not interacting.isdisjoint(term),
-        )
+        reference = columns[term[0]][0][2].level if dropped == [True] else None
+        has_basis, interacts = any(f.op in BASES for f in term), not interacting.isdisjoint(term)
         # As in R, the first factor varies fastest.
         for combination in product(*reversed(parts)):
-            names, values = zip(*reversed(combination), strict=True)
+            names, values, pieces = zip(*reversed(combination), strict=True)
             design.names.append(":".join(names))
             design.values.append(call("*", *values))
             design.terms.append(term_label(term))
-            design.kinds.append(kind)
+            design.kinds.append(Kind(pieces, reference, has_basis, interacts))
     return design

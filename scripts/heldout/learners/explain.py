@@ -1,6 +1,6 @@
 """The tables that describe one fitted model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,17 +10,17 @@ import pandas as pd
 
 from heldout.arrays import Floats
 from heldout.config.models import Json
-from heldout.formula.terms import Term, span, term_label
+from heldout.formula.terms import Term
 from heldout.learners.formula import FormulaLearner
 from heldout.learners.imputed import imputed_table
 from heldout.learners.learner import Developed
-from heldout.learners.regression import Regression
-from heldout.model.effects import Effects
+from heldout.model.contrasts import Contrast, contrasts
+from heldout.model.effects import Effects, with_limits
 from heldout.model.fitted import typical
-from heldout.outcomes.inference import Inference, SurveyInference
-from heldout.outcomes.pooled import PooledInference
+from heldout.model.made_up import MadeUp
+from heldout.model.nomogram import nomogram
+from heldout.outcomes.inference import Inference
 from heldout.sample import Sample
-from heldout.solvers.standardise import Standardised
 from heldout.solvers.uncertainty import Uncertainty
 from heldout.tables import Tables
 
@@ -64,6 +64,28 @@ class Explanation:
 
     def details(self) -> Tables:
         return Tables()
+
+    @property
+    def uncertainty(self) -> Uncertainty | None:
+        return None
+
+    def _crude(self, found: list[Contrast]) -> dict[str, Floats]:
+        return {}
+
+    def readings(self, chosen: Mapping[str, Sequence[float]]) -> Tables:
+        """Its effects between values of each predictor, and its nomogram."""
+        if (model := self.developed.model).is_ensemble:
+            return Tables()
+        made_up = MadeUp(model, self.sample.table)
+        tables = nomogram(made_up, self.sample.outcome)
+        if found := list(contrasts(made_up, self.sample.observed.weights, chosen)):
+            columns = {"predictor": [own.predictor for own in found]}
+            columns |= {"from": [own.start for own in found], "to": [own.end for own in found]}
+            limits = with_limits(
+                np.array([own.row for own in found]), model.coefficients, self.uncertainty
+            )
+            tables.add("contrasts", {**columns, **limits, **self._crude(found)})
+        return tables
 
     def example(self) -> Tables:
         """A made-up patient for the worked example."""
@@ -122,6 +144,11 @@ class CausesExplanation(Explanation):
 
     def details(self) -> Tables:
         return self._by_cause(lambda part: part.details())
+
+    def readings(self, chosen: Mapping[str, Sequence[float]]) -> Tables:
+        """A nomogram can't show two hazards."""
+        found = self._by_cause(lambda part: part.readings(chosen))
+        return Tables(contrasts=found["contrasts"]) if len(self.parts) > 1 else found
 
     def for_nested_tests(self) -> Nestable | None:
         return self.parts["event"].for_nested_tests()
@@ -197,82 +224,6 @@ class FormulaExplanation(Explanation):
         ):
             tables.include(diagnostics)
         return tables
-
-
-class RegressionExplanation(FormulaExplanation):
-    def __init__(
-        self, learner: Regression, developed: Developed, replicates: Floats | None
-    ) -> None:
-        super().__init__(learner, developed)
-        data, notes = self.data, developed.notes
-        self.firth, chosen = learner.spec.firth, notes.winner or notes.selects
-        self.classical = not (notes.irregular or chosen or len(data.z) >= len(data.y))
-        self.is_likelihood_fit = (
-            self.classical and self.has_likelihood and not (self.firth or learner.incomplete)
-        )
-        if not self.classical:
-            return
-        if developed.draws:
-            parts = [
-                self._plain(learner.standardised(self.prepared, developed.weights, draw), estimates)
-                for draw, estimates in zip(developed.draws, developed.by_draw, strict=True)
-            ]
-            self.inference = PooledInference(data, self.estimates, parts)
-        elif not learner.needs_replicates:
-            self.inference = self._plain(data, self.estimates)
-        elif replicates is not None and len(replicates) > 1:
-            spread = Uncertainty.of_replicates(replicates[:, 0, : len(data.z)])
-            self.inference = Inference(data, self.estimates, spread)
-
-    def _plain(self, data: Standardised, estimates: Floats) -> Inference:
-        """As if no value had been imputed."""
-        sample = self.sample
-        if sample.sampling is not None:
-            return SurveyInference(data, estimates, sample.patient)
-        return sample.outcome.inference(sample.y, data, estimates, sample.patient, self.firth)
-
-    def details(self) -> Tables:
-        tables = super().details()
-        if self.inference:
-            tables.add("terms", self._term_tests(self.inference))
-        if self.classical and self.sample.outcome.causes:
-            owners = np.array(["", *self.prepared.design.terms])
-            columns = {term: owners == term for term in dict.fromkeys(owners[1:].tolist())}
-            pooled = self.inference if self.developed.draws else None
-            tables.include((pooled or self._plain(self.data, self.estimates)).assumptions(columns))
-        return tables
-
-    def _term_tests(self, inference: Inference) -> list[dict[str, Any]]:
-        """Drop each term that no interaction contains, as R's drop1() does."""
-        interactions = [set(term) for term in self.terms if len(term) > 1]
-        owners, rows = np.array(["", *self.prepared.design.terms]), []
-        for term in self.terms:
-            if any(set(term) < other for other in interactions):
-                continue
-            dropped = owners == term_label(term)
-            test, df = inference.test(dropped), int(dropped.sum())
-            statistic = test.chi2 if inference.uncertainty.df is None else test.chi2 / df
-            rows.append(
-                {"term": term_label(term), "df": df, "sum_sq": test.sum_sq, "statistic": statistic}
-                | {"p_value": inference.p_value(test, df), "test": test.name}
-            )
-        return rows
-
-    def for_prediction_intervals(self) -> Json | None:
-        if not self.uncertainty or not (sd := self.statistics.get("residual_se")):
-            return None
-        root, df = self.uncertainty.root, self.uncertainty.df
-        return {
-            "residual_sd": sd,
-            "df": df,
-            "covariance": (root @ root.T).tolist(),
-            "covariance_root": root.tolist(),
-        }
-
-    def for_nested_tests(self) -> Nestable | None:
-        if not self.is_likelihood_fit or self.sample.patient is not None:
-            return None
-        return Nestable(*span(self.terms), self.statistics, self.offsets)
 
 
 class PenalisedExplanation(FormulaExplanation):

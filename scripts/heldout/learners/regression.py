@@ -111,6 +111,6 @@ class Regression(FormulaLearner[RegressionSpec]):
         return bool(self.incomplete) and not self.spec.imputations
 
     def explain(self, developed: Developed, replicates: Floats | None = None) -> Explanation:
-        from heldout.learners.explain import RegressionExplanation
+        from heldout.learners.explain_regression import RegressionExplanation
 
         return RegressionExplanation(self, developed, replicates)

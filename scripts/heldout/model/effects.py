@@ -5,23 +5,33 @@ Both are contrasts between made-up patients, whose other predictors stand at typ
 
 from collections.abc import Iterator
 from itertools import permutations
-from typing import Any
 
 import numpy as np
 
 from heldout.arrays import Floats
 from heldout.formula.syntax import names_in
 from heldout.formula.terms import SCALINGS, Term
-from heldout.model.fitted import Model, typical
+from heldout.model.fitted import Model
+from heldout.model.made_up import MadeUp
 from heldout.outcomes import Outcome
 from heldout.solvers.uncertainty import Uncertainty
-from heldout.table import Column, Table
+from heldout.table import Table
 from heldout.tables import Tables
 
 MOST_CURVES = 12
 _MOST_PAIRS = 200
-_MOST_LINES = 8
+MOST_LINES = 8
 _POINTS = 60
+
+
+def with_limits(
+    contrasts: Floats, coefficients: Floats, uncertainty: Uncertainty | None
+) -> dict[str, Floats]:
+    estimate = contrasts @ coefficients
+    lower = upper = np.full(len(estimate), np.nan)
+    if uncertainty:
+        _, lower, upper = uncertainty.interval(estimate, contrasts)
+    return {"estimate": estimate, "lower": lower, "upper": upper}
 
 
 class Effects:
@@ -46,30 +56,16 @@ class Effects:
             if factor.op not in straight or any(inner.op != "name" for inner in factor.args)
         ]
         self.curved = [name for name in names_in(*bent) if name not in model.levels]
-        shown = model.design.inputs if self.pairs or self.curved else []
-        self.typical = {name: typical(table[name], name in model.levels) for name in shown}
-
-    def _rows(self, n: int, settings: dict[str, Any]) -> Floats:
-        """Design rows, with the intercept, for n patients who are typical but for `settings`."""
-        table = {
-            name: Column(np.full(n, settings.get(name, value), float), like.levels, like.codes)
-            for name, value in self.typical.items()
-            for like in [self.table[name]]
-        }
-        return np.vstack([np.ones(n), self.model.design.matrix(table, n)]).T
+        self.made_up = MadeUp(model, table)
 
     def _estimates(self, contrasts: Floats) -> dict[str, Floats]:
-        estimate = contrasts @ self.model.coefficients
-        lower = upper = np.full(len(estimate), np.nan)
-        if self.uncertainty:
-            _, lower, upper = self.uncertainty.interval(estimate, contrasts)
-        return {"estimate": estimate, "lower": lower, "upper": upper}
+        return with_limits(contrasts, self.model.coefficients, self.uncertainty)
 
     def _predictions(self, rows: Floats) -> dict[str, Floats]:
         """A hazard model gives the ratio to the typical patient's hazard."""
         if self.outcome.family.has_intercept:
             return {k: self.outcome.link.mean(v) for k, v in self._estimates(rows).items()}
-        ratios = self._estimates(rows - self._rows(1, {}))
+        ratios = self._estimates(rows - self.made_up.rows(1, {}))
         return {name: np.exp(values.clip(max=50)) for name, values in ratios.items()}
 
     def _points(self, name: str) -> Iterator[tuple[str, float]]:
@@ -87,7 +83,7 @@ class Effects:
             (_, reference), *others = self._points(name)
             return [(label, reference, value) for label, value in others]
         if name not in self.curved:
-            return [(name, self.typical[name], self.typical[name] + 1)]
+            return [(name, self.made_up.typical(name), self.made_up.typical(name) + 1)]
         values = [value for _, value in self._points(name)]
         low, high = values[0], values[-1]
         return [(f"{name}[{high:g} vs {low:g}]", low, high)]
@@ -98,10 +94,20 @@ class Effects:
             labels, values = zip(*self._points(other), strict=True)
             for predictor, low, high in self._changes(name):
                 before, after = (
-                    self._rows(len(values), {name: x, other: values}) for x in (low, high)
+                    self.made_up.rows(len(values), {name: x, other: values}) for x in (low, high)
                 )
                 columns = self._estimates(after - before)
-                tables.add("effects", {"at": labels} | columns, predictor=predictor)
+                start, end = map(self.table[name].text, (low, high))
+                parts = {
+                    "variable": name,
+                    "start": start,
+                    "end": end,
+                    "per_unit": predictor == name,
+                }
+                partner = {"by": other, "by_value": list(map(self.table[other].text, values))}
+                tables.add(
+                    "effects", {"at": labels} | columns | parts | partner, predictor=predictor
+                )
         return tables
 
     def curves(self) -> Tables:
@@ -112,9 +118,15 @@ class Effects:
         for name, other in plots[:MOST_CURVES]:
             low, high = np.quantile(self.table[name].values, [0.01, 0.99])
             grid = np.linspace(low, high, _POINTS)
-            for label, value in list(self._points(other))[:_MOST_LINES] if other else [("", 0.0)]:
-                columns = self._predictions(self._rows(_POINTS, {name: grid, other: value}))
+            for label, value in list(self._points(other))[:MOST_LINES] if other else [("", 0.0)]:
+                columns = self._predictions(self.made_up.rows(_POINTS, {name: grid, other: value}))
                 tables.add(
-                    "effect_curves", {"value": grid} | columns, predictor=name, by=other, at=label
+                    "effect_curves",
+                    {"value": grid}
+                    | columns
+                    | {"by_value": self.table[other].text(value) if other else ""},
+                    predictor=name,
+                    by=other,
+                    at=label,
                 )
         return tables

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
-from heldout.arrays import Flags, Floats, Ints, Responses
+from heldout.arrays import Flags, Floats, Ints, Responses, round_values
 from heldout.config.models import Json
 from heldout.config.spec import Timing
 from heldout.formula.syntax import Node
@@ -84,6 +84,8 @@ class Words:
     published: str = ""
     # What an update refits to put the level right.
     level: str = "intercept"
+    # What stands in for maximum likelihood under separation.
+    stand_in: str = ""
 
 
 @dataclass(frozen=True)
@@ -331,6 +333,14 @@ class Outcome(ABC):
     def curve_name(self) -> str:
         return "lowess curve"
 
+    def marks(self, low: float, high: float) -> Floats:
+        """Round predictions within a range, for a scale."""
+        return round_values(low, high, 10)
+
+    def fitting(self) -> list[str]:
+        """Any sentences of the methods text on how its models are fitted."""
+        return []
+
     def definition(self) -> list[str]:
         """Further sentences of the methods text on what was predicted."""
         return []
@@ -353,5 +363,5 @@ class Outcome(ABC):
         """The headline, from the texts of the `lead` and `second` measures and of the design."""
 
     @abstractmethod
-    def methods(self, cross_validated: bool, bootstrapped: bool) -> list[str]:
+    def methods(self, cross_validated: bool) -> list[str]:
         """The sentences of the methods text on how it was measured."""

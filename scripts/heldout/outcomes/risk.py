@@ -89,5 +89,11 @@ class Risk(Outcome):
             "optimism": needed(r2 / (r2 + _OPTIMISM * self.most_r2(y))),
         }
 
+    def marks(self, low: float, high: float) -> Floats:
+        risks = np.array(
+            [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, *np.arange(1, 10) / 10, 0.95, 0.99]
+        )
+        return risks[(low <= risks) & (risks <= high)]
+
     def shown(self, prediction: float) -> str:
         return words.percent(prediction)

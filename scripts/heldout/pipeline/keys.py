@@ -17,7 +17,7 @@ from heldout.paths import ENVIRONMENT, LIBRARY, SCRIPTS
 
 _LIBRARIES = ["numpy", "scipy", "numba", "statsmodels", "pandas", "pyarrow", "pyreadstat"]
 _LIBRARIES += ["python-calamine", "rdata", "beautifulsoup4", "matplotlib", "seaborn", "snakemake"]
-_LIBRARIES += ["lightgbm"]
+_LIBRARIES += ["lightgbm", "python-docx"]
 _SOURCES = (".py", ".html", ".css", ".js", ".yaml")
 _REMEMBER_FROM_BYTES = 50_000_000
 

@@ -187,16 +187,16 @@ class Plan:
         return Predicted(Key(spec.name, "external", cohort), "external", [path])
 
     def _predicted(self, spec: ModelSpec) -> list[Predicted]:
-        """An existing model is validated on the main data as on a cohort, and by centre."""
+        """An existing model is validated on the main data as on a cohort, and by its parts."""
         found = (
             []
             if spec.existing
             else [Predicted(Key(spec.name, "apparent"), "fit", [self.fits[spec.name]])]
         )
         for resampling in self.analysis.resamplings:
-            if resampling.design == "centre" or not spec.existing:
+            if resampling.design != "cv" or not spec.existing:
                 own = self._held_out(spec, resampling)
-                if resampling.design == "split":
+                if resampling.design == "split" and not spec.existing:
                     found.append(replace(own, key=replace(own.key, design="development")))
                 found.append(own)
         cohorts = [MAIN] if spec.existing else []
@@ -234,7 +234,8 @@ class Plan:
                     else [],
                 )
                 for spec in self.analysis.models
-            ]
+            ],
+            self.analysis.contrasts,
         )
 
     def _pool(self) -> jobs.Pool:

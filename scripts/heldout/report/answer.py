@@ -1,36 +1,81 @@
 """The report's opening: the answer in plain words."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from heldout import words
 from heldout.config.spec import MAIN, Key
 from heldout.measures import MEASURES
 from heldout.report import verdicts
 from heldout.report.blocks import Grid
-from heldout.report.results import Results, design_name
+from heldout.report.results import Results
 from heldout.validate.performance import Performance
 from heldout.words import known
 
 
-def answer(results: Results) -> list[tuple[str, str]]:
+@dataclass(frozen=True)
+class Line:
+    question: str
+    text: str
+    # Of the tables and figures that show it.
+    topics: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Opening:
+    title: str
+    answer: list[Line]
+    overview: Grid
+    # Rows of the table of findings, but for those that the answer holds.
+    findings: list[Any]
+    all_clear: str
+
+
+def opening(results: Results) -> Opening:
+    findings = [row for row in results.table("findings").itertuples() if row.kind != "outdone"]
+    title = results.analysis.title
+    return Opening(title, answer(results), overview(results), findings, all_clear(results))
+
+
+def answer(results: Results) -> list[Line]:
     model = results.best
     key = results.honest(model)
-    first = results.table("findings", kind="outdone")
-    lines = [("Before all else", finding.text) for finding in first.itertuples()]
-    lines += [
-        ("Model", _which(results, model)),
-        ("Patients", _whom(results)),
-        ("In new patients", _how_well(results, key)),
-        ("Calibration", verdicts.sentence(results, key)),
+    lines = [
+        Line("Before all else", row.text)
+        for row in results.table("findings", kind="outdone").itertuples()
     ]
     lines += [
-        (f"In {results.test_name(test)}", _harder(results, test))
+        Line("Patients", _whom(results), ("flow", "characteristics")),
+        Line("Model", _which(results, model), ("contrasts", "overview")),
+        Line("In new patients", _how_well(results, key), ("performance",)),
+        Line("Calibration", verdicts.sentence(results, key), ("calibration_plot",)),
+    ]
+    lines += [
+        Line(f"In {results.test_name(test)}", _harder(results, test))
         for test in results.harder_tests(model)
     ]
+    if benefit := _benefit(results, key):
+        lines.append(Line("Usefulness", benefit, ("decision_curve", "net_benefit")))
     return lines + [
-        (other.outcome.when.strip().capitalize(), _at_other_horizon(other, key))
+        Line(other.outcome.when.strip().capitalize(), _at_other_horizon(other, key))
         for other in results.at_other_horizons
     ]
+
+
+def _benefit(results: Results, key: Key) -> str:
+    each = [
+        f"{words.number(100 * (row.estimate - max(row.treat_all, 0)), 2, 1)} at a threshold of "
+        f"{words.percent(row.threshold)}"
+        for row in results.leading("net_benefit", key).itertuples()
+    ]
+    if not each:
+        return ""
+    return (
+        "Against the better of treating everyone and nobody, the net gain in true positives for "
+        f"each 100 patients is {words.series(each, 4)}."
+    )
 
 
 def _at_other_horizon(results: Results, key: Key) -> str:
@@ -85,10 +130,12 @@ def kind_of(results: Results, model: str) -> str:
 
 
 def _which(results: Results, model: str) -> str:
-    text = f"{model}, {kind_of(results, model)}, predicts {results.target}."
+    text = f"“{model}”, {kind_of(results, model)}, predicts {results.target}."
     if inputs := results.models[model].design.inputs:
         names = [results.label(name).partition(", ")[0] for name in inputs]  # without their units
-        text += f" It uses {words.series(names)}."
+        if (fit := results.statistics(model)).get("alpha"):
+            text += f" It kept {words.count(fit['nonzero'])} of them."
+        text += f" It uses {words.series(names, 15)}."
     if (count := len(results.candidates)) > 1:
         text += (
             f" Of {count} models it had the least held-out error. That is partly luck, and the "
@@ -163,6 +210,8 @@ def overview(results: Results) -> Grid:
         "for its figures.",
         marked=frozenset([marked]),
         most=len(rows),
+        topic="overview",
+        main=True,
     )
 
 
@@ -174,7 +223,7 @@ def closing_lines(results: Results, report: Path) -> str:
         for key in [results.honest(model), *results.harder_tests(model)]:
             lines.append(
                 f"  {model}{' (the best, allowing for that)' if chosen else ''}, "
-                f"{design_name(key).lower()}: "
+                f"{results.design_words(key)}: "
                 f"{named(results.headline(key, results.outcome.roles.lead))}, "
                 f"calibration slope {results.measure(key, 'calibration_slope').text}"
             )

@@ -1,8 +1,11 @@
-"""What a section of the report is made of. The template shows each kind, and escapes all text."""
+"""What the report is made of. The page and the Word file show each kind, with text as text."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+from heldout import words
 
 MOST_ROWS = 60
 
@@ -12,8 +15,22 @@ class Heading:
     text: str
 
 
+@dataclass(frozen=True, kw_only=True)
+class Citable:
+    # What it is about, for the checklist and the results to point to.
+    topic: str = ""
+    # Whether it belongs in the body of a manuscript, and not in its supplement.
+    main: bool = False
+    # As in "Table 3", once the blocks have been numbered.
+    label: str = ""
+
+    @property
+    def anchor(self) -> str:
+        return "".join(own if own.isalnum() else "_" for own in self.label.lower())
+
+
 @dataclass(frozen=True)
-class Text:
+class Text(Citable):
     text: str
 
 
@@ -23,7 +40,7 @@ class Code:
 
 
 @dataclass(frozen=True)
-class Grid:
+class Grid(Citable):
     caption: str
     header: list[str]
     rows: list[list[str]]
@@ -34,6 +51,18 @@ class Grid:
     words: int = 1
     marked: frozenset[int] = frozenset()
     most: int = MOST_ROWS
+
+    @property
+    def shown(self) -> list[Sequence[str]]:
+        """The rows that there is room for, with one precision in each column."""
+        return list(
+            zip(*map(words.aligned, zip(*self.rows[: self.most], strict=True)), strict=True)
+        )
+
+    @property
+    def footnote(self) -> str:
+        cut = f"The first {self.most} of {len(self.rows):,} rows." if self.rows[self.most :] else ""
+        return f"{self.note} {cut}".strip()
 
 
 @dataclass(frozen=True)
@@ -47,7 +76,7 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Figures:
+class Figures(Citable):
     """Panels that are read in the same way, and so share a caption."""
 
     panels: list[Figure]
@@ -59,7 +88,32 @@ class Calculator:
     model: dict[str, Any]
 
 
-Block = Heading | Text | Code | Grid | Figures | Calculator
+@dataclass(frozen=True)
+class Item:
+    """Of a reporting checklist. `rest` is what only the authors can supply."""
+
+    number: str
+    asks: str
+    topics: list[str]
+    rest: str
+
+
+@dataclass(frozen=True)
+class Checklist:
+    caption: str
+    items: list[Item]
+    note: str
+
+
+@dataclass(frozen=True)
+class Folded:
+    """Detail that the page shows on request."""
+
+    title: str
+    blocks: list["Block"]
+
+
+Block = Heading | Text | Code | Grid | Figures | Calculator | Checklist | Folded
 
 
 @dataclass(frozen=True)
@@ -70,6 +124,8 @@ class Section:
 
 
 def is_empty(block: Block) -> bool:
+    if isinstance(block, Folded):
+        return all(map(is_empty, block.blocks))
     return not (block.rows if isinstance(block, Grid) else getattr(block, "panels", True))
 
 
@@ -77,3 +133,44 @@ def under(heading: str, *blocks: Block) -> list[Block]:
     """The blocks under a heading, or nothing if they have no table or figure to show."""
     shown = [block for block in blocks if not is_empty(block)]
     return [Heading(heading), *shown] if any(not isinstance(b, Text) for b in shown) else []
+
+
+def unfolded(blocks: Iterable[Block]) -> Iterator[Block]:
+    for block in blocks:
+        yield block
+        if isinstance(block, Folded):
+            yield from unfolded(block.blocks)
+
+
+def changed(blocks: Iterable[Block], change: Callable[[Block], Block]) -> list[Block]:
+    """In their order, also inside folds. The empty ones are left out."""
+    return [
+        replace(block, blocks=changed(block.blocks, change))
+        if isinstance(block, Folded)
+        else change(block)
+        for block in blocks
+        if not is_empty(block)
+    ]
+
+
+def numbering(prefix: str = "") -> Callable[[Block], Block]:
+    """Labels the tables and the figures that it is given, in turn."""
+    counts = Counter[str]()
+
+    def numbered(block: Block) -> Block:
+        if not isinstance(block, Grid | Figures):
+            return block
+        kind = "Table" if isinstance(block, Grid) else "Figure"
+        counts[kind] += 1
+        return replace(block, label=f"{kind} {prefix}{counts[kind]}")
+
+    return numbered
+
+
+def by_topic(blocks: Iterable[Block]) -> dict[str, Citable]:
+    """The first block on each topic, or the first that is in the body of a manuscript."""
+    citable = [block for block in unfolded(blocks) if isinstance(block, Citable) and block.label]
+    found: dict[str, Citable] = {}
+    for block in sorted(citable, key=lambda block: not block.main):
+        found.setdefault(block.topic or getattr(block, "source", ""), block)
+    return found

@@ -20,11 +20,13 @@ def too_few(sample: Sample, rows: Flags) -> bool:
     return 0 < sample.patients_among(rows) < FEWEST_PATIENTS
 
 
-def rows_with(sample: Sample, variable: str, level: str) -> Flags:
-    """Those at a level or, without one, those with a value."""
+def rows_with(sample: Sample, variable: str, level: str, is_yes_no: bool = False) -> Flags:
+    """Those at a level, or with a yes; or else those with a value."""
     if variable not in sample.table:
         return np.ones(sample.n, bool)
     column = sample.table[variable]
+    if is_yes_no:
+        return column.values == 1
     return column.values == column.position(level) if level else ~np.isnan(column.values)
 
 

@@ -11,15 +11,18 @@ import pandas as pd
 
 from heldout import store
 from heldout.config.jobs import Report
-from heldout.config.models import Json, ModelSpec
+from heldout.config.models import FormulaSpec, Json, ModelSpec
 from heldout.config.spec import MAIN, Analysis, FromDate, Key
 from heldout.data.about import About
 from heldout.files import short_name
+from heldout.formula.design import Design
+from heldout.formula.terms import terms_of
 from heldout.learners import Developed
 from heldout.model.file import ModelFile
 from heldout.model.fitted import Model
 from heldout.outcomes import Outcome
 from heldout.pipeline.keys import versions
+from heldout.report.names import Names
 from heldout.sample import Sample
 from heldout.tables import Tables, where
 from heldout.validate.headline import for_new_patients
@@ -31,6 +34,7 @@ from heldout.validate.update import InCohort, Update
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#7F7F2A")
 # Past this gap between the two cross-validated AUCs, the reader is told why they differ.
 POOLING_GAP = 0.02
+_FEW_MODELS = 3
 DESIGNS = {
     "apparent": "Apparent",
     "development": "Split, development part",
@@ -49,6 +53,8 @@ class Results:
     samples: dict[str, Sample]
     about: About
     models: dict[str, Model]
+    # With the columns that a penalty or elimination removed.
+    designs: list[Design]
     updates: list[Update]
     # What `explain` found of each model: its parameters, and its uncertainty.
     explained: dict[str, Json]
@@ -59,7 +65,9 @@ class Results:
     @classmethod
     def load(cls, job: Report, data: Path, samples: dict[str, Sample]) -> Self:
         tables = Tables.load([data / "tables", *job.tables.values()])
-        models = {name: store.load(path, Developed).kept_model for name, path in job.fits.items()}
+        fits = {name: store.load(path, Developed) for name, path in job.fits.items()}
+        models = {name: fit.kept_model for name, fit in fits.items()}
+        designs = [fit.model.design for fit in fits.values() if not fit.model.is_ensemble]
         updates = []
         for found in (found for found in job.predicted if found.rule == "external"):
             for update in store.load(found.paths[0], InCohort).updates:
@@ -72,7 +80,7 @@ class Results:
                 tables.add("updates", [row], model=found.key.model, cohort=found.key.cohort)
         explained = json.loads(Path(job.tables["explain"], "models.json").read_bytes())
         about = store.load(data / "about.pkl", About)
-        found_here = tables, samples, about, models, updates, explained
+        found_here = tables, samples, about, models, designs, updates, explained
         return cls(job.analysis, job.sha256, *found_here, samples[MAIN].outcome.horizons[0])
 
     @property
@@ -218,7 +226,45 @@ class Results:
             return f"each {self.label(self.analysis.centre or '')} left out in turn"
         if key.design in ("cv", "bootstrap"):
             return "cross-validation" if key.design == "cv" else "the bootstrap"
-        return "the main data" if key.cohort == MAIN else f"cohort {key.cohort}"
+        return self.cohort_words(key.cohort or MAIN)
+
+    def cohort_words(self, cohort: str) -> str:
+        return "the main data" if cohort == MAIN else f"cohort {cohort}"
+
+    def design_name(self, key: Key) -> str:
+        split = self.analysis.split
+        if isinstance(split, FromDate) and key.design == "split":
+            return f"Later period, from {split.start}"
+        if isinstance(split, FromDate) and key.design == "development":
+            return f"Earlier period, before {split.start}"
+        if key.design == "centre":
+            return f"Each {self.label(self.analysis.centre or '')} left out"
+        if key.design != "external":
+            return DESIGNS[key.design]
+        return "As given, with no fitting" if key.cohort == MAIN else f"External: {key.cohort}"
+
+    def design_words(self, key: Key) -> str:
+        """The same within a sentence."""
+        name = self.design_name(key)
+        return name[0].lower() + name[1:]
+
+    @cached_property
+    def in_front(self) -> list[str]:
+        """The models whose detail is shown unasked: the best first; and alone, if they are many."""
+        others = [name for name in self.specs if name != self.best]
+        return [self.best, *(others if len(self.specs) <= _FEW_MODELS else [])]
+
+    def is_yes_no(self, name: str) -> bool:
+        column = self.sample.table.get(name)
+        if column is None or column.levels is not None:
+            return False
+        return not ((column.values > 1) | (column.values < 0) | (column.values % 1 > 0)).any()
+
+    @cached_property
+    def names(self) -> Names:
+        formulas = (spec.formula for spec in self.specs.values() if isinstance(spec, FormulaSpec))
+        terms = (term for formula in formulas for term in terms_of(formula, self.sample.dot))
+        return Names(self.label, self.is_yes_no, terms, self.designs)
 
     def bootstrap_doubtful(self, model: str) -> bool:
         return self.measure(Key(model, "bootstrap"), "calibration_slope").under_corrected is True
@@ -285,12 +331,6 @@ def key_of(row: Any) -> Key:
 
 def as_performance(row: Any) -> Performance:
     return Performance(**{field.name: getattr(row, field.name) for field in fields(Performance)})
-
-
-def design_name(key: Key) -> str:
-    if key.design != "external":
-        return DESIGNS[key.design]
-    return "As given, with no fitting" if key.cohort == MAIN else f"External: {key.cohort}"
 
 
 def cohort_name(cohort: str) -> str:

@@ -82,6 +82,7 @@ class Binary(Risk):
             "odds": "Odds",
             "odds_ratio": "Crude odds ratio",
         },
+        stand_in="Firth's penalty",
         published="The intervals of the AUC are DeLong's and LeDell's, as R and Stata give them.",
     )
 
@@ -180,15 +181,12 @@ class Binary(Risk):
             f"gives the first the higher risk {value:.0%} of the time."
         )
 
-    def methods(self, cross_validated: bool, bootstrapped: bool) -> list[str]:
-        by_folds = ", and by the mean AUC of the folds, with LeDell's" if cross_validated else ""
-        text = ["Classes were not rebalanced."] if cross_validated else []
-        text += [
-            f"Discrimination was measured by the AUC, with DeLong's interval{by_folds}.",
-            "Overall accuracy was measured by the Brier score, and usefulness by net benefit.",
+    def fitting(self) -> list[str]:
+        return ["Classes were not rebalanced."]
+
+    def methods(self, cross_validated: bool) -> list[str]:
+        by_folds = ", averaged over the folds under cross-validation" if cross_validated else ""
+        return [
+            f"Discrimination was measured by the area under the ROC curve (AUC){by_folds}.",
+            "Overall accuracy was measured by the Brier score, and usefulness by a decision curve.",
         ]
-        if bootstrapped:
-            text.append(
-                "Corrected AUC and Brier intervals use Noma's location shift, on the logit scale."
-            )
-        return text

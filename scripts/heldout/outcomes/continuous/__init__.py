@@ -176,7 +176,7 @@ class Continuous(Outcome):
 
     @property
     def axes(self) -> tuple[str, str]:
-        return f"Predicted {self.name}", f"Observed {self.name}"
+        return f"Predicted {self.label or self.name}", f"Observed {self.label or self.name}"
 
     def shown(self, prediction: float) -> str:
         return words.number(prediction)
@@ -184,7 +184,7 @@ class Continuous(Outcome):
     def how_well(self, lead: str, value: float, second: str, how: str) -> str:
         return f"A prediction is typically off by {lead} (RMSE){how}, and R² is {second}."
 
-    def methods(self, cross_validated: bool, bootstrapped: bool) -> list[str]:
+    def methods(self, cross_validated: bool) -> list[str]:
         return [
             "Accuracy was measured by the root mean squared error, the mean absolute error and R²."
         ]

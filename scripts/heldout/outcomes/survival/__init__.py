@@ -90,6 +90,7 @@ class Survival(Risk):
         by_level={"events": "Events", "time_at_risk": "Time at risk", "risk": "Observed risk"},
         published="The intervals of the AUC and of C are as R gives them.",
         level="baseline",
+        stand_in="a light ridge penalty",
     )
 
     # Reading the response
@@ -371,26 +372,29 @@ class Survival(Risk):
 
     def definition(self) -> list[str]:
         horizons = words.series([self.at_time(horizon) for horizon in self.every_horizon])
-        text = [f"Follow-up was in {self.time}, and risks were predicted by {horizons}."]
+        text = [f"Its risk was predicted by {horizons}."]
         if self.censor_at is not None:
             text.append(f"All follow-up was ended at {self.at_time(self.censor_at)}.")
         if self.competing:
-            text.append(f"{self.group_name('competing')} was a competing event.")
+            text.append(f"The competing event was {self.group_name('competing')}.")
         return text
 
-    def methods(self, cross_validated: bool, bootstrapped: bool) -> list[str]:
-        observed = "Aalen\N{EN DASH}Johansen" if self.competing else "Kaplan\N{EN DASH}Meier"
-        text = ["Ties were handled by Efron's method."] if cross_validated else []
-        if cross_validated and self.competing:
+    def fitting(self) -> list[str]:
+        text = ["Tied times were handled by Efron's method, and classes were not rebalanced."]
+        if self.competing:
             text.append("Risks combined the hazards of the event and of the competing events.")
-        text += [
-            "Discrimination was measured by the time-dependent AUC, and by Harrell's and Uno's C "
-            "up to the horizon; overall accuracy by the Brier score; and usefulness by net "
-            "benefit.",
-            "The AUC, Uno's C and the Brier score weighted patients by the inverse of the "
-            "Kaplan\N{EN DASH}Meier probability of remaining uncensored.",
-            f"Observed risks were {observed} estimates.",
-            "The calibration slope and curve came from "
+        return text
+
+    def methods(self, cross_validated: bool) -> list[str]:
+        observed = "Aalen\N{EN DASH}Johansen" if self.competing else "Kaplan\N{EN DASH}Meier"
+        within = ", within the folds under cross-validation" if cross_validated else ""
+        return [
+            "Discrimination was measured by the time-dependent area under the ROC curve (AUC) and "
+            f"Harrell's C{within}, and by Uno's C.",
+            "Overall accuracy was measured by the Brier score, and usefulness by a decision curve.",
+            "For the AUC, Uno's C and the Brier score, patients were weighted by the inverse of "
+            "their Kaplan\N{EN DASH}Meier probability of remaining uncensored.",
+            f"Observed risks were {observed} estimates, and the calibration slope and curve came "
+            "from "
             + ("pseudo-values." if self.competing else "Cox models on the predicted log hazard."),
         ]
-        return text

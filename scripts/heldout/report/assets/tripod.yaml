@@ -1,39 +1,42 @@
-# see: the section that answers an item. needs: a table without which it does not.
+# see: the topics of the blocks that answer an item. needs: the tables without which they do not.
 # rest: the part that only the authors can supply.
 - {item: 1, asks: "A title that names the kind of study, the population and the outcome"}
-- {item: 2, asks: A structured abstract}
+- {item: 2, asks: "An abstract, by the guideline's own checklist of 13 items"}
 - {item: 3a-c, asks: "The clinical background, the intended use and users, and known inequalities"}
 - {item: 4, asks: The study's aims}
 - {item: 5a-b, asks: "Where the data come from, and their dates"}
-- {item: 6a-c, asks: "Setting, eligibility and treatments", see: data, rest: all but the exclusion rules}
-- {item: 7, asks: How the data were prepared and checked, see: methods, rest: steps before this file}
-- {item: 8a-c, asks: "The outcome, and how and by whom it was assessed", see: methods, rest: its assessment and time horizon}
-- {item: 9a-c, asks: "The predictors, why they were chosen and how they were measured", see: data, rest: choice and measurement}
-- {item: 10, asks: Why the sample is large enough, see: data, needs: sample_size, rest: how its size came about}
-- {item: 11, asks: What was done about missing values, see: methods}
-- {item: 12a, asks: Which data served for development and which for evaluation, see: methods}
-- {item: 12b, asks: The form in which each predictor entered, see: models}
-- {item: 12c, asks: "The kind of model, its building, tuning and internal validation", see: methods, rest: the reasons}
-- {item: 12d, asks: How differences between centres were handled, see: performance, needs: centres}
-- {item: 12e, asks: The measures and plots of performance, see: methods}
-- {item: 12f, asks: How a model was updated, see: calibration, needs: updates}
-- {item: 12g, asks: How predictions were computed for evaluation, see: use}
-- {item: 13, asks: Any treatment of class imbalance, see: methods}
-- {item: 14, asks: How fairness was addressed, see: performance, needs: subgroups, rest: why these groups}
-- {item: 15, asks: "What the model puts out, and any thresholds", see: use, rest: why these thresholds}
+- {item: 6a-c, asks: "Setting, eligibility and treatments", see: [flow], rest: All but the exclusions made here}
+- {item: 7, asks: How the data were prepared and checked, see: [methods on data], rest: "Steps before this file, and whether they were alike across demographic groups"}
+- {item: 8a, asks: The outcome and its time horizon, see: [methods on data], rest: "How and when it was assessed, and why it was chosen"}
+- {item: 8b-c, asks: "Who assessed the outcome, and whether they were blinded"}
+- {item: 9a, asks: The candidate predictors, see: [methods on models], rest: Why they were chosen}
+- {item: 9b-c, asks: "How, when and by whom predictors were measured, and any blinding"}
+- {item: 10, asks: Why the samples are large enough, see: [sample_size], needs: [sample_size], rest: "How their size came about, and whether the evaluation data are enough"}
+- {item: 11, asks: What was done about missing values, see: [methods on missing values, missingness], rest: The reasons for leaving data out}
+- {item: 12a, asks: Which data served for development and which for evaluation, see: [methods on validation]}
+- {item: 12b, asks: The form in which each predictor entered, see: [methods on models, coefficients]}
+- {item: 12c, asks: "The kind of model, its building, tuning and internal validation", see: [methods on models, methods on validation], rest: The reasons}
+- {item: 12d, asks: How differences between clusters were handled, see: [methods on validation], needs: [centres], rest: Whether coefficients differ between them}
+- {item: 12e, asks: "The measures and plots of performance, and how models were compared", see: [methods on measures], rest: Why these measures}
+- {item: 12f, asks: How a model was updated, see: [methods on validation], needs: [updates]}
+- {item: 12g, asks: How predictions were computed for evaluation, see: [equation], needs: [coefficients]}
+- {item: 13, asks: Any treatment of class imbalance, see: [methods on models], needs: [roc, fit]}
+- {item: 14, asks: How fairness was addressed, see: [subgroups], needs: [subgroups], rest: "Why these groups, and what was done about any gap"}
+- {item: 15, asks: "What the model puts out, and any thresholds", see: [methods on data, net_benefit], rest: The reasons for any threshold}
 - {item: 16, asks: How evaluation data differ in setting and definitions}
 - {item: 17, asks: Ethical approval and consent}
 - {item: 18a-d, asks: "Funding, conflicts of interest, protocol and registration"}
-- {item: 18e-f, asks: Access to data and code, see: methods, rest: where they can be had}
+- {item: 18e-f, asks: Access to data and code, see: [files], rest: Where they can be had}
 - {item: 19, asks: Involvement of patients and the public}
-- {item: 20a, asks: The flow of participants, see: data}
-- {item: 20b, asks: "Their characteristics, outcomes and missing values", see: data}
-- {item: 20c, asks: Evaluation patients beside development patients, see: data, needs: case_mix}
-- {item: 21, asks: Participants and events in each analysis, see: performance}
-- {item: 22, asks: "The full model, so that others can use it", see: use}
-- {item: 23a, asks: "Performance with intervals, also in key subgroups", see: performance}
-- {item: 23b, asks: How performance varies between centres, see: performance, needs: centres}
-- {item: 24, asks: The updated model and its performance, see: calibration, needs: updates}
-- {item: 25, asks: What the results mean}
+- {item: 20a, asks: The flow of participants, see: [flow, follow_up], rest: "Steps before this file, and any follow-up that is not shown"}
+- {item: 20b, asks: "Their characteristics, outcomes and missing values", see: [characteristics, missingness], rest: "Dates, treatments, follow-up, and differences between demographic groups"}
+- {item: 20c, asks: Evaluation patients beside development patients, see: [case_mix], needs: [case_mix]}
+- {item: 21, asks: Participants and events in each analysis, see: [performance]}
+- {item: 22, asks: "The full model, so that others can use it", see: [equation], needs: [coefficients], rest: Any limits on access or reuse}
+- {item: 23a, asks: Performance with intervals, see: [performance, calibration_plot]}
+- {item: 23a, asks: Performance in key subgroups, see: [subgroups], needs: [subgroups]}
+- {item: 23b, asks: How performance varies between clusters, see: [centres, centre_summary], needs: [centres]}
+- {item: 24, asks: Any updated model and its performance, see: [updates, updated equation], needs: [updates]}
+- {item: 25, asks: "What the results mean, also for fairness"}
 - {item: 26, asks: The study's limitations}
 - {item: 27a-c, asks: "Use in practice: poor inputs, the skill needed, and next steps"}

@@ -29,16 +29,16 @@ def leaks(results: Results) -> Iterator[Finding]:
 
 def odd_values(results: Results) -> Iterator[Finding]:
     checks = results.table("checks", check="missing_code")
-    if codes := [f"{row.value} in {row.variable}" for row in checks.itertuples()]:
+    if codes := [f"{row.value} in {results.label(row.variable)}" for row in checks.itertuples()]:
         yield Finding(
             f"Kept as a level of its own: {words.series(codes, 4)}. To treat it as missing, "
             "declare it under data.columns.",
             "a level such as Unknown",
         )
     apart = [
-        f"{row.variable} in {row.cohort}"
+        f"{results.label(row.variable)} in cohort {row.cohort}"
         for row in results.table("case_mix", level="").itertuples()
-        if abs(row.standardised_difference) > _CASE_MIX
+        if abs(row.standardised_difference) > _CASE_MIX and not results.is_yes_no(row.variable)
         if row.variable in results.about.predictors or not words.known(results.size().events)
     ]
     if apart:
@@ -65,7 +65,7 @@ def missing(results: Results) -> Iterator[Finding]:
                 text += " `missing: impute` keeps rows that lack only predictors."
             yield Finding(text, f"more than {_LOSS:.0%} of eligible rows")
         gaps = [
-            f"{row.variable} ({words.percent(row.share)})"
+            f"{results.label(row.variable)} ({words.percent(row.share)})"
             for row in results.table("missingness", cohort=cohort).itertuples()
             if imputing and row.share > _IMPUTED and row.variable in results.about.predictors
         ]

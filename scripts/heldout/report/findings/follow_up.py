@@ -50,7 +50,8 @@ def changing_effects(results: Results) -> Iterator[Finding]:
         terms = rows[:-1]
         changing = terms[(terms.p_value < 0.05 / len(terms)) & (terms.drift > np.log(_DRIFT))]
         if len(changing):
-            found.append(f"{words.series(list(changing.term), 4)} in {model}")
+            named = words.series(list(map(results.names.term, changing.term)), 4, "; ")
+            found.append(f"{named} in {model}")
     if found:
         yield Finding(
             f"Hazards are not proportional for {'; and for '.join(found[:3])}"

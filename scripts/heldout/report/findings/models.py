@@ -7,7 +7,7 @@ from heldout.config.spec import MAIN, Key
 from heldout.measures import MEASURES
 from heldout.report import verdicts
 from heldout.report.findings.finding import Finding, in_cohort
-from heldout.report.results import POOLING_GAP, Results, design_name, key_of
+from heldout.report.results import POOLING_GAP, Results, key_of
 from heldout.tables import split_by
 from heldout.validate.resamples import mishaps
 
@@ -132,16 +132,16 @@ def pooling(results: Results) -> Iterator[Finding]:
 
 
 def resamples(results: Results) -> Iterator[Finding]:
-    penalty = "Firth's penalty" if results.outcome.has_firth else "A light ridge penalty"
+    penalty = results.outcome.words.stand_in
     remedies = {
-        "separated": ("Separation arose", f"{penalty} stood in for maximum likelihood there."),
+        "separated": ("Separation arose", f"There, {penalty} stood in for maximum likelihood."),
         "absent_level": ("A level or column was absent", "It was given no effect there."),
         "unconverged": ("The fit did not converge", "Its last step, or a penalised fit, stood in."),
     }
     for event, (what, remedy) in remedies.items():
         met = [
             f"{getattr(row, event)} of {row.resamples} resamples of {row.model} "
-            f"({design_name(key_of(row)).lower()}"
+            f"({results.design_words(key_of(row))}"
             + (
                 ", for the competing events alone)"
                 if getattr(row, "irregular_for_event", 1) == 0

@@ -11,7 +11,7 @@ _GAP = 0.3
 
 
 def _wrapped(text: str, width: int) -> str:
-    return "\n".join(textwrap.fill(line, width, max_lines=4) for line in text.split("\n"))
+    return "\n".join(textwrap.fill(line, width) for line in text.split("\n"))
 
 
 def _layout(stages: list[tuple[str, str]]) -> list[tuple[str, str, float]]:

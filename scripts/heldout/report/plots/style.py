@@ -1,5 +1,6 @@
 """The look that all figures share, and the marks that several of them use."""
 
+import textwrap
 import warnings
 from collections.abc import Sequence
 from functools import cache
@@ -11,9 +12,7 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
-
-from heldout.words import shortened
+from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 GREY, INK = "#8a8f98", "#1d2430"
 _NAME_ROOM = 2.2
@@ -37,33 +36,42 @@ def theme() -> dict[Any, Any]:
 def inches(text: str, size: float = 7.5, weight: Literal["normal", "bold"] = "normal") -> float:
     font = FontProperties(family=["DejaVu Sans"], size=size, weight=weight)
     with warnings.catch_warnings(action="ignore"):  # a glyph that the font lacks
-        return text_to_path.get_text_width_height_descent(text, font, False)[0] / 72
+        measure = text_to_path.get_text_width_height_descent
+        return max(measure(line, font, False)[0] for line in text.split("\n")) / 72
 
 
-def fitted(text: str, room: float, *font: Any) -> str:
-    """The text, cut from the middle until it fits this many inches."""
-    cuts = (shortened(text, length) for length in range(max(min(len(text), 70), 6), 5, -2))
-    return next((cut for cut in cuts if inches(cut, *font) <= room), shortened(text, 6))
+@cache
+def wrapped(text: str, room: float, *font: Any) -> str:
+    """The text on as many lines as it takes to fit this many inches."""
+    text = " ".join(text.split())
+    if (whole := inches(text, *font)) <= room:
+        return text
+    lengths = range(int(len(text) * room / whole) + 2, 4, -1)
+    tries = (textwrap.fill(text, length) for length in lengths)
+    return next((own for own in tries if inches(own, *font) <= room), textwrap.fill(text, 4))
 
 
 def name_rows(ax: Axes, names: Sequence[str]) -> None:
     """Label rows 0, 1, … from the top down."""
-    ax.set_yticks(range(len(names)), [fitted(name, _NAME_ROOM) for name in names])
+    ax.set_yticks(range(len(names)), [wrapped(name, _NAME_ROOM) for name in names])
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
 
 
 def label(ax: Axes, x: str, y: str = "") -> None:
-    ax.set(xlabel=fitted(x, 2.6, 8.5), ylabel=fitted(y, 2.2, 8.5))
+    ax.set(xlabel=wrapped(x, 2.6, 8.5), ylabel=wrapped(y, 2.2, 8.5))
 
 
 def log_axis(ax: Axes, which: str) -> None:
-    """With plain numbers, and about as many of them as fit."""
+    """With plain numbers, and about as many of them as fit. 1 is among them if it is in view."""
     getattr(ax, f"set_{which}scale")("log")
     axis = getattr(ax, f"{which}axis")
     low, high = sorted(axis.get_view_interval())
     wide = LogLocator(subs=(1, 2, 5) if high / low < 100 else (1,), numticks=6)
-    axis.set_major_locator(MaxNLocator(5) if high / low < 5 else wide)
+    ticks = np.asarray((MaxNLocator(5) if high / low < 5 else wide).tick_values(low, high))
+    if low <= 1 <= high:
+        ticks = np.append(ticks[np.abs(np.log(ticks.clip(1e-300))) > 0.07 * np.log(high / low)], 1)
+    axis.set_major_locator(FixedLocator(sorted(ticks[(low <= ticks) & (ticks <= high)])))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
 
@@ -104,7 +112,10 @@ def intervals(ax: Axes, rows: pd.DataFrame, names: Sequence[str], colours: Seque
 def list_size(names: Sequence[str]) -> tuple[float, float]:
     """Room for a row for each name."""
     longest = min(max(map(inches, names), default=0), _NAME_ROOM)
-    return max(3.5, longest + (2.6 if longest > 1.4 else 2.2)), 0.85 + 0.19 * len(names)
+    lines = max((wrapped(name, _NAME_ROOM).count("\n") for name in names), default=0)
+    return max(3.5, longest + (2.6 if longest > 1.4 else 2.2)), 0.85 + (0.19 + 0.12 * lines) * len(
+        names
+    )
 
 
 def dots(ax: Axes, rows: pd.DataFrame, colour: str) -> None:

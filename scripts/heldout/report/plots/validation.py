@@ -11,7 +11,6 @@ from matplotlib.ticker import MaxNLocator
 
 from heldout.report.plots import style
 from heldout.report.plots.style import DASHES, GREY, INK
-from heldout.words import shortened
 
 
 @dataclass(frozen=True)
@@ -99,9 +98,25 @@ def calibration(plot: Calibration, ax: Axes) -> None:
     if len(plot.histogram):
         _risks_underneath(plot, ax)
     else:
-        ax.set_ylim(ax.get_ylim())
+        _without_extremes(plot, ax)
         style.reference(ax, "Ideal")
     style.label(ax, *plot.axes)
+
+
+def _without_extremes(plot: Calibration, ax: Axes) -> None:
+    """A few wild predictions must not squeeze all the others into a corner."""
+    low, high = plot.curve.rows.predicted.agg(["min", "max"])
+    if (reach := 0.15 * (high - low)) > 0:
+        ax.set_xlim(max(ax.get_xlim()[0], low - reach), min(ax.get_xlim()[1], high + reach))
+        seen = [
+            plot.curve.rows.observed,
+            plot.groups.observed[plot.groups.predicted.between(low, high)],
+        ]
+        if len(plot.cloud):
+            seen.append(plot.cloud.y[plot.cloud.x.between(*ax.get_xlim())])
+        least, most = pd.concat([*seen, pd.Series([low, high])]).agg(["min", "max"])
+        ax.set_ylim(least - 0.1 * (most - least), most + 0.1 * (most - least))
+    ax.set_ylim(ax.get_ylim())
 
 
 def _risks_underneath(plot: Calibration, ax: Axes) -> None:
@@ -126,13 +141,13 @@ def _risks_underneath(plot: Calibration, ax: Axes) -> None:
 
 
 def subgroup_curves(rows: pd.DataFrame, colour: str, ax: Axes) -> None:
-    for i, (level, own) in enumerate(list(rows.groupby("level", sort=False))[:12]):
+    for i, (level, own) in enumerate(rows.groupby("level", sort=False)):
         style.band(
             ax,
             own,
             "predicted",
             "observed",
-            (colour, INK, GREY)[i % 3],
+            (colour, INK)[i % 2],
             ls=DASHES[i % 4],
             label=level,
         )
@@ -183,7 +198,7 @@ def bias_variance(rows: pd.DataFrame, ax: Axes) -> None:
         style.line(
             ax, shown, "place", part, label=name, marker=marker, markersize=4, linewidth=1, **look
         )
-    ax.set_xticks(range(len(rows)), [shortened(model, 14) for model in rows.model])
+    ax.set_xticks(range(len(rows)), [style.wrapped(model, 1.2) for model in rows.model])
     ax.tick_params(axis="x", labelrotation=90 if len(rows) > 3 else 0)
     style.log_axis(ax, "y")
     style.label(ax, "", "Mean squared error")

@@ -8,12 +8,12 @@ from heldout import words
 from heldout.config.spec import MAIN, Key
 from heldout.measures import MEASURES
 from heldout.report import privacy, verdicts
-from heldout.report.blocks import Block, Figure, Figures, Grid, Section, Text, under
+from heldout.report.blocks import Block, Figure, Figures, Folded, Grid, Section, Text, under
 from heldout.report.findings.finding import in_cohort
 from heldout.report.plots import validation as plots
-from heldout.report.results import Results, cohort_name, design_name, file_name, key_of
+from heldout.report.results import Results, file_name, key_of
 from heldout.report.sections import follow_up
-from heldout.report.sections.shared import measure_grid, shown_in
+from heldout.report.sections.shared import folded, measure_grid, shown_in
 from heldout.tables import split_by
 from heldout.validate.verdicts import ASPECTS, SLOPES
 
@@ -27,39 +27,51 @@ def section(results: Results) -> Section:
         "development data the intercept is near 0 almost by construction, so only other centres or "
         "cohorts can test it."
     )
+    blocks = [introduction, *_verdicts(results), *folded(results, partial(_of_models, results))]
+    return Section("calibration", "Calibration", [*blocks, *_updates(results)])
+
+
+def _of_models(results: Results, models: list[str]) -> list[Block]:
+    """The first panel is the one that the first screen shows."""
     grids, panels = [], []
-    for model in results.specs:
-        keys = {design_name(key): key for key in results.keys(model) if key.held_out}
+    for model in models:
+        keys = [key for key in results.keys(model) if key.held_out]
+        named = {results.design_name(key): key for key in keys}
         grids.append(
-            measure_grid(results, f"Calibration of {model}", keys, shown_in(results, "calibration"))
+            measure_grid(
+                results,
+                f"Calibration of {model}",
+                named,
+                shown_in(results, "calibration"),
+                topic="calibration",
+            )
         )
         panels += [
-            _plot(results, key, f"{model}, {name[0].lower()}{name[1:]}")
-            for name, key in keys.items()
+            _plot(results, key, f"{model}, {results.design_words(key)}")
+            for key in sorted(keys, key=lambda key: key != results.honest(key.model))
             if key.design != "bootstrap"
         ]
     caption = (
-        "Observed against predicted, for held-out patients. The curve, with its 95% band, and the "
-        "groups, with 95% intervals, should lie on the diagonal."
+        f"Observed against predicted, for held-out patients. The {results.outcome.curve_name}, "
+        "with its 95% band, and the groups, with 95% intervals, should lie on the diagonal. The "
+        "curve covers the middle 99% of predictions"
     )
     if len(results.table("risk_histogram")):
         caption += (
-            " Underneath are the risks of events (up) and non-events (down), each on its own scale."
+            ". Underneath are the risks of events (up) and non-events (down), each on its own "
+            "scale."
         )
-    if len(results.table("observed_predicted")):
-        caption += " Each grey dot stands for five or more similar patients."
-    return Section(
-        "calibration",
-        "Calibration",
-        [
-            introduction,
-            *_verdicts(results),
-            Figures(panels, caption),
-            follow_up.risk_groups(results),
-            *grids,
-            *_updates(results),
-        ],
-    )
+    else:
+        caption += (
+            ", and the axes little more. Each grey dot stands for five or more similar patients."
+        )
+    if any(
+        (results.leading("calibration", model=model).n < privacy.fewest_rows(results)).any()
+        for model in models
+    ):
+        caption += " Groups of fewer than five patients are not drawn."
+    figures = Figures(panels, caption, topic="calibration_plot", main=results.best in models)
+    return [figures, follow_up.risk_groups(results, models), *grids]
 
 
 def _verdicts(results: Results) -> list[Block]:
@@ -79,6 +91,8 @@ def _verdicts(results: Results) -> list[Block]:
             where = results.test_name(key_of(first))
             if by and own.estimate.isna().all():
                 continue
+            if first.model not in results.specs:
+                where = f"{results.cohort_words(first.cohort)}, cross-validated"
             if by:
                 where = f"{results.label(first.variable)}: {first.level}"
                 where += in_cohort(key_of(first).cohort or MAIN)
@@ -124,7 +138,7 @@ def _updates(results: Results) -> list[Block]:
             keys[name.capitalize()] = key
             panels.append(_plot(results, key, f"{model}: {name}"))
         shift, line = results.leading("recalibration", keys["Original"]).itertuples()
-        subject = f"{model} in {cohort_name(cohort)}"
+        subject = f"{model} in {results.cohort_words(cohort)}"
         note = (
             ""
             if results.horizon
@@ -135,13 +149,14 @@ def _updates(results: Results) -> list[Block]:
                 "added."
             )
         )
-        blocks.append(measure_grid(results, f"Updating {subject}", keys, measures, note))
-        blocks.append(
+        own: list[Block] = [
+            measure_grid(results, f"Updating {subject}", keys, measures, note, topic="updates"),
             Figures(
                 panels,
                 f"Calibration after updating {subject}. Read as above, where the original is.",
-            )
-        )
+            ),
+        ]
+        blocks += own if model in results.in_front else [Folded(f"Updating {subject}", own)]
     introduction = Text(
         "Each update is cross-validated within its cohort, since on the rows that it was fitted to "
         "it would be calibrated by construction. Prefer the simplest one that mends the fault. "

@@ -41,7 +41,7 @@ def section(results: Results) -> Section:
     caption = (
         "Participant flow. Read down from the rows in the file; those removed are at the right."
     )
-    blocks: list[Block] = [Figures(diagrams, caption)]
+    blocks: list[Block] = [Figures(diagrams, caption, topic="flow", main=True)]
     blocks += [_table_one(results, cohort) for cohort in results.cohorts]
     blocks += [
         follow_up.summary(results),
@@ -84,6 +84,8 @@ def _flow_diagram(results: Results, cohort: str) -> Figure:
 def _variable(results: Results, row: Any) -> str:
     if row.variable == results.outcome.name:
         return described(results.outcome.at(None))
+    if results.is_yes_no(row.variable):
+        return results.names.level(row.variable, "1")
     return (
         f"{results.label(row.variable)}: {row.level}" if row.level else results.label(row.variable)
     )
@@ -91,13 +93,15 @@ def _variable(results: Results, row: Any) -> str:
 
 def _table_one(results: Results, cohort: str) -> Grid:
     def cell(row: Any) -> str:
-        if words.known(row.count):
-            return f"{words.count(row.count)} ({words.percent(row.mean)})"
+        if words.known(row.count) or results.is_yes_no(row.variable):
+            return f"{words.count(row.mean * row.n)} ({words.percent(row.mean)})"
         return "{} ({} to {})".format(*map(words.number, (row.median, row.q1, row.q3)))
 
     def cells(same: tuple[Any, ...]) -> list[str]:
         """One small group hides the others too, as a subtraction would give it away."""
-        among = rows_with(sample, same[0].variable, same[0].level)
+        among = rows_with(
+            sample, same[0].variable, same[0].level, results.is_yes_no(same[0].variable)
+        )
         few = [too_few(sample, among & members[name]) for name in groups]
         return [
             FEW if small else "" if any(few) and name != "all" else cell(row)
@@ -130,13 +134,16 @@ def _table_one(results: Results, cohort: str) -> Grid:
         [[_variable(results, same[0]), *cells(same)] for same in variables],
         "characteristics",
         note,
+        main=True,
     )
 
 
 def _case_mix(results: Results) -> Grid:
     def hidden(row: Any, cohort: str) -> bool:
         sample = results.samples[cohort]
-        return too_few(sample, rows_with(sample, row.variable, row.level))
+        return too_few(
+            sample, rows_with(sample, row.variable, row.level, results.is_yes_no(row.variable))
+        )
 
     def in_cohort(row: Any) -> str:
         difference = words.number(row.standardised_difference, 2, 2)
@@ -144,8 +151,10 @@ def _case_mix(results: Results) -> Grid:
         return FEW if hidden(row, row.cohort) else text
 
     def mean(row: Any, value: float) -> str:
-        is_share = row.level or (
-            row.variable == results.outcome.name and words.known(results.size().events)
+        is_share = (
+            row.level
+            or results.is_yes_no(row.variable)
+            or (row.variable == results.outcome.name and words.known(results.size().events))
         )
         return words.percent(value) if is_share else words.number(value)
 

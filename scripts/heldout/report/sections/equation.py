@@ -11,9 +11,10 @@ from heldout.formula.syntax import Node, number, show
 from heldout.formula.syntax import name as variable
 from heldout.model.file import ModelFile
 from heldout.model.fitted import Model
-from heldout.report.blocks import Block, Calculator, Code, Heading, Section, Text
+from heldout.report.blocks import Block, Calculator, Code, Folded, Heading, Section, Text
 from heldout.report.calculator import calculator
 from heldout.report.results import Results, described
+from heldout.report.sections import effects
 from heldout.table import Column, Table
 
 _MOST_TERMS = 150
@@ -23,9 +24,21 @@ _DIGITS = 8
 
 def section(results: Results) -> Section:
     blocks: list[Block] = []
+    folds: list[Block] = []
     for name, model in results.kept_models.items():
         if results.spec_of(name).has_equation and not model.is_ensemble:
-            blocks += [Heading(name), *_use(results.model_file(name, model), results)]
+            topic = "equation" if name in results.specs else "updated equation"
+            opening = Text(f"The equation of {name}:", topic=topic, label=f"Equation of {name}")
+            own = [
+                opening,
+                *_use(results.model_file(name, model), results),
+                effects.nomogram(results, name),
+            ]
+            if name in results.in_front:
+                blocks += [Heading(name), *own]
+            else:
+                folds.append(Folded(name, own))
+    blocks += folds
     introduction = Text(
         "A comparison counts 1 if it is true and 0 if not; pmax(x, 0) is the larger of x and 0. "
         "A calculator takes the values as the data file had them, in the same units, and shows the "

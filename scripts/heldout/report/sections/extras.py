@@ -9,7 +9,7 @@ from heldout.report import privacy
 from heldout.report.blocks import Block, Figure, Figures, Grid
 from heldout.report.plots import models as plots
 from heldout.report.plots.style import list_size
-from heldout.report.results import Results, design_name, file_name, key_of
+from heldout.report.results import Results, file_name, key_of
 from heldout.tables import split_by
 
 _MOST_TERMS = 20
@@ -41,6 +41,7 @@ def imputed(results: Results, model: str) -> Grid:
 def importance(results: Results, model: str) -> Figures:
     every = results.table("importance", model=model)
     rows = every[:_MOST_TERMS]
+    rows = rows.assign(term=rows.term.map(results.names.term)) if len(rows) else rows
     caption = (
         f"Each predictor's share of the gain in fit over the trees of {model}. It says what the "
         "trees use, and not which way an effect goes or what causes the outcome."
@@ -79,6 +80,6 @@ def scores(results: Results) -> list[Block]:
         if rates:
             note += " Sensitivity and specificity are of acting at this value or above."
         header = ["Points", "n", results.outcome.axes[1], results.outcome.axes[0]]
-        caption = f"What the points of {key.model} mean. {design_name(key)}"
+        caption = f"What the points of {key.model} mean. {results.design_name(key)}"
         grids.append(Grid(caption, [*header, *map(str.capitalize, rates)], rows, "scores", note))
     return grids

@@ -11,7 +11,7 @@ from heldout.limits import FEWEST_PATIENTS
 from heldout.report import privacy
 from heldout.report.blocks import Block, Figure, Figures, Grid
 from heldout.report.plots import follow_up as plots
-from heldout.report.results import Results, cohort_name, design_name, file_name
+from heldout.report.results import Results, cohort_name, file_name
 from heldout.tables import split_by
 
 _TICKS = 5
@@ -49,7 +49,7 @@ def summary(results: Results) -> Grid:
 def proportional_hazards(results: Results, model: str) -> list[Block]:
     rows = [
         [
-            "All terms" if row.term == "(all)" else row.term,
+            "All terms" if row.term == "(all)" else results.names.term(row.term),
             *(words.number(row.statistic, 3, 3), words.count(row.df), words.p_value(row.p_value)),
         ]
         for row in results.table("proportional_hazards", model=model).itertuples()
@@ -59,7 +59,7 @@ def proportional_hazards(results: Results, model: str) -> list[Block]:
     panels = [
         Figure(
             file_name("hazards", model, number),
-            f"{model}: {term}",
+            f"{model}: {results.names.term(term)}",
             partial(plots.effect_over_time, own, results.colour(model), _time_label(results)),
             (3.5, 2.5),
         )
@@ -92,13 +92,12 @@ def _as_drawn(rows: pd.DataFrame, fewest: float) -> pd.DataFrame:
     return shown[rows.groupby("group").at_risk.transform("max") >= fewest]
 
 
-def risk_groups(results: Results) -> Figures:
+def risk_groups(results: Results, models: list[str]) -> Figures:
     panels = []
-    for key in results.held_out_keys:
+    for key in (key for model in models for key in results.held_out_keys if key.model == model):
         rows = results.leading("risk_groups", key)
         if len(rows) and len(rows := _as_drawn(rows, privacy.fewest_rows(results, key))):
-            name = design_name(key)
-            title = f"{key.model}, {name[0].lower()}{name[1:]}"
+            title = f"{key.model}, {results.design_words(key)}"
             draw = partial(plots.risk_groups, rows, results.colour(key.model), _time_label(results))
             cohort = key.cohort if key.cohort != MAIN else None
             panels.append(

@@ -5,26 +5,21 @@ from dataclasses import replace
 from typing import Any
 
 from heldout import words
+from heldout.formula.syntax import names_in
 from heldout.report.answer import kind_of
 from heldout.report.blocks import (
     MOST_ROWS,
     Block,
+    Folded,
     Grid,
     Heading,
     Section,
     Text,
     under,
 )
+from heldout.report.methods_text import predictors_of
 from heldout.report.results import Results
-from heldout.report.sections import extras, follow_up
-from heldout.report.sections.model_figures import (
-    effects,
-    forest,
-    in_terms,
-    largest,
-    residuals,
-    tuning,
-)
+from heldout.report.sections import effects, extras, fitting, follow_up
 from heldout.words import known
 
 _METHODS = {
@@ -42,18 +37,13 @@ _TESTS["penalised_likelihood_ratio"] = "Penalised likelihood ratio χ²"
 
 def section(results: Results) -> Section:
     blocks: list[Block] = []
-    for model in results.specs:
-        blocks += [
-            Heading(model),
-            Text(_introduction(results, model)),
-            _coefficients(results, model),
-        ]
-        blocks += [forest(results, model), _terms(results, model), *effects(results, model)]
-        blocks += [tuning(results, model), residuals(results, model)]
-        blocks += [extras.importance(results, model), extras.imputed(results, model)]
-        blocks += follow_up.proportional_hazards(results, model)
-        if results.models[model].competing is not None:
-            blocks.append(_coefficients(replace(results, cause="competing"), model))
+    for model in results.in_front:
+        blocks += [Heading(model), *_of_model(results, model)]
+    blocks += [
+        Folded(name, _of_model(results, name))
+        for name in results.specs
+        if name not in results.in_front
+    ]
     rows = [
         [row.model, row.versus, _TESTS[row.test], *_test_cells(row)]
         for row in results.table("nested").itertuples()
@@ -68,14 +58,25 @@ def section(results: Results) -> Section:
     )
 
 
+def _of_model(results: Results, model: str) -> list[Block]:
+    blocks: list[Block] = [Text(_introduction(results, model)), *effects.contrasts(results, model)]
+    blocks += [effects.curves(results, model), *effects.interactions(results, model)]
+    blocks += [_coefficients(results, model), _terms(results, model), _predictors(results, model)]
+    blocks += [fitting.tuning(results, model), fitting.residuals(results, model)]
+    blocks += [extras.importance(results, model), extras.imputed(results, model)]
+    blocks += follow_up.proportional_hazards(results, model)
+    if results.models[model].competing is not None:
+        blocks.append(_coefficients(replace(results, cause="competing"), model))
+    return blocks
+
+
 def _introduction(results: Results, model: str) -> str:
-    spec, statistics, kind = (
-        results.specs[model],
+    statistics, kind = (
         results.statistics(model),
         kind_of(results, model),
     )
     text = kind[0].upper() + kind[1:]
-    text += f": {words.shortened(spec.definition, 400)}." if spec.definition else "."
+    text += f", using {uses}." if (uses := predictors_of(results, model)) else "."
     for chosen in results.table("chosen", model=model).itertuples():
         text += f" On all rows, {chosen.winner} won."
     shown = [
@@ -119,68 +120,147 @@ def _statistic(value: float) -> str:
     )
 
 
+def _slopes(results: Results, model: str) -> tuple[list[Any], str]:
+    """In the formula's order or, for a shrunk or a long list, by size; and a note that says so."""
+    rows, note = results.table("coefficients", model=model, fit="full"), ""
+    rows = rows[1:] if results.outcome.family.has_intercept else rows
+    if rows.empty or results.specs[model].existing:
+        return list(rows.itertuples()), note
+    if removed := (rows.estimate == 0).sum():
+        note = f" {words.count(removed)} of the {len(rows):,} are 0, and are not listed."
+    if "lambda" in results.statistics(model) or len(rows) > MOST_ROWS:
+        rows = rows.sort_values("per_sd", key=abs, ascending=False, kind="stable")
+        note += " The largest for a standard deviation come first."
+    return list(rows[rows.estimate != 0].itertuples()), note
+
+
+def _how_tested(results: Results, model: str, methods: list[str]) -> str:
+    spec = results.specs[model]
+    if methods:
+        return _METHODS[methods[-1]]
+    if (
+        results.cause != "event"
+        and spec.has_inference
+        and results.table("coefficients", model=model, cause="event").se.notna().any()
+    ):
+        return "In some level there is no such event, so a light ridge penalty stood in."
+    if spec.has_inference:
+        return "Standard errors must allow for the imputation, and so need the bootstrap."
+    return (
+        ""
+        if spec.existing
+        else "Tests and intervals don't hold after shrinkage, selection or a choice among models."
+    )
+
+
 def _coefficients(results: Results, model: str) -> Grid:
-    every = list(results.table("coefficients", model=model, fit="full").itertuples())
-    intercept = every[:1] if results.outcome.family.has_intercept else []
-    slopes = largest(results, model, MOST_ROWS)
-    tested, spec, ratio = (
-        any(known(row.se) for row in every),
-        results.specs[model],
+    (slopes, order), names, ratio = (
+        _slopes(results, model),
+        results.names,
         results.outcome.words.ratio_column,
     )
-    is_basis = {name for name, term in in_terms(results, model).items() if term.has_basis}
+    every = results.table("coefficients", model=model, fit="full")
+    intercept = list(every[:1].itertuples()) if results.outcome.family.has_intercept else []
+    methods = [row.method for row in [*intercept, *slopes] if known(row.se)]
 
     def as_ratio(row: Any) -> str:
-        if (intercept and row is intercept[0]) or row.term in is_basis:
+        kind = names.kinds.get(row.term)
+        if row in intercept or (kind and (kind.has_basis or kind.parts[0].factor.op == "offset")):
             return ""
         return words.interval(*(getattr(row, f"{ratio}{end}") for end in ("", "_lower", "_upper")))
 
     columns: dict[str, Callable[[Any], str]] = {
-        "Term": lambda row: row.term,
-        "Coefficient": lambda row: words.interval(row.estimate, row.lower, row.upper),
+        "Coefficient": lambda row: _coefficient(row.estimate, row.lower, row.upper)
     }
     if ratio:
         columns[results.outcome.words.effect] = as_ratio
-    rows, caption, note = [*intercept, *slopes.itertuples()], f"Coefficients of {model}", ""
-    if results.cause != "event":
-        caption = f"Coefficients of {model} for the competing events"
-    if tested:
+    if methods:
         columns |= {
-            "SE": lambda row: words.number(row.se, 2),
+            "SE": lambda row: words.interval(row.se),
             "p": lambda row: words.p_value(row.p_value),
         }
-        methods = [row.method for row in rows if known(row.se)]
-        if "wald_rubin" in methods:
-            columns["FMI"] = lambda row: words.number(row.fmi, 2, 2)
-        caption, note = f"{caption}, with 95% intervals", _METHODS[methods[-1]]
-    elif results.cause != "event" and spec.has_inference and not spec.impute:
-        note = "In some level there is no such event, so a light ridge penalty stood in."
-    elif spec.has_inference:
-        note = "Standard errors must allow for the imputation, and so need the bootstrap."
-    elif not spec.existing:
-        note = "Tests and intervals don't hold after shrinkage, selection or a choice among models."
-    if any(row.term.startswith("offset(") and row.estimate == 1 for row in rows):
+    if "wald_rubin" in methods:
+        columns["FMI"] = lambda row: words.number(row.fmi, 2, 2)
+    rows = [["Intercept", *(cell(row) for cell in columns.values())] for row in intercept]
+    for row in slopes:
+        kind = names.kinds.get(row.term)
+        if kind and kind.reference is not None:
+            reference = names.level(names_in(kind.parts[0].factor)[0], kind.reference)
+            if all(own[0] != reference for own in rows):
+                rows.append([reference, "Reference", *[""] * (len(columns) - 1)])
+        rows.append([names.column(row.term), *(cell(row) for cell in columns.values())])
+    note = _how_tested(results, model, methods) + order
+    if (
+        any(
+            part.factor.op == "offset"
+            for row in slopes
+            if row.term in names.kinds
+            for part in names.kinds[row.term].parts
+        )
+        and results.cause == "event"
+    ):
         note += " The coefficient of an offset is fixed at 1."
+    caption = (
+        f"Coefficients of {model}{'' if results.cause == 'event' else ' for the competing events'}"
+    )
+    caption += ", with 95% intervals" if methods else ""
     return Grid(
-        caption,
-        list(columns),
-        [[cell(row) for cell in columns.values()] for row in rows],
-        "coefficients",
-        note,
+        caption, ["Term", *columns], rows, "coefficients", f"{note} A number's is for one unit."
+    )
+
+
+def _coefficient(estimate: float, lower: float, upper: float) -> str:
+    """With a digit more than its interval supports, so that a prediction can be rebuilt."""
+    text = words.interval(estimate, lower, upper)
+    return (
+        words.Interval(text.numbers, text.decimals + 1)
+        if isinstance(text, words.Interval)
+        else text
     )
 
 
 def _test_cells(row: Any) -> list[str]:
-    return [words.number(row.statistic, 3, 3), words.count(row.df), words.p_value(row.p_value)]
+    return [
+        words.interval(row.statistic, most_decimals=2),
+        words.count(row.df),
+        words.p_value(row.p_value),
+    ]
 
 
 def _terms(results: Results, model: str) -> Grid:
-    rows = list(results.table("terms", model=model).itertuples())
-    interacts = any(term.interacts for term in in_terms(results, model).values())
+    tests = {row.term: row for row in results.table("terms", model=model).itertuples()}
+    inflation = {row.term: row for row in results.table("inflation", model=model).itertuples()}
+    rows = []
+    for term in inflation or tests:
+        cells = (
+            _test_cells(tests[term]) if term in tests else ["", words.count(inflation[term].df), ""]
+        )
+        vif = [words.interval(inflation[term].vif, most_decimals=1)] if inflation else []
+        rows.append([results.names.term(term), *cells, *vif])
+    note = (
+        "A term inside an interaction is not tested on its own. " if len(tests) < len(rows) else ""
+    )
+    if inflation:
+        note += (
+            "VIF is the variance inflation factor, generalised for a term of several columns; the "
+            "larger it is, the harder it is to tell the term from the others."
+        )
+    test = _TESTS[next((row.test for row in tests.values()), "f")]
+    header = ["Term", test, "df", "p", *(["VIF"] if inflation else [])]
+    return Grid(f"Test of dropping each term from {model}", header, rows, "terms", note)
+
+
+def _predictors(results: Results, model: str) -> Grid:
+    asked = {"nonlinear": "A bend", "with_interactions": "It and all its interactions"}
+    rows = [
+        [results.label(row.predictor), asked[row.hypothesis], _TESTS[row.test], *_test_cells(row)]
+        for row in results.table("predictor_tests", model=model).itertuples()
+    ]
+    header = ["Predictor", "Evidence for", "Test", "Statistic", "df", "p"]
     return Grid(
-        f"Test of dropping each term from {model}",
-        ["Term", _TESTS[rows[0].test if rows else "f"], "df", "p"],
-        [[row.term, *_test_cells(row)] for row in rows],
-        "terms",
-        "A term inside an interaction is not tested on its own." if interacts else "",
+        f"Tests of curves and of whole predictors in {model}",
+        header,
+        rows,
+        "predictor_tests",
+        words=3,
     )

@@ -6,18 +6,19 @@ import numpy as np
 import pandas as pd
 
 from heldout import words
-from heldout.config.spec import MAIN
+from heldout.config.spec import MAIN, Key
 from heldout.limits import FEWEST_PATIENTS
 from heldout.measures import MEASURES
-from heldout.report.blocks import Block, Figure, Figures, Grid
+from heldout.report.blocks import MOST_ROWS, Block, Figure, Figures, Folded, Grid
+from heldout.report.findings.finding import in_cohort
 from heldout.report.plots import validation as plots
 from heldout.report.plots.style import INK, list_size
-from heldout.report.results import Results, as_performance, design_name, file_name, key_of
-from heldout.report.sections.shared import size_cell, size_header
+from heldout.report.results import Results, as_performance, file_name, key_of
+from heldout.report.sections.shared import folded, size_cell, size_header
 from heldout.tables import split_by, where
 from heldout.validate.performance import Performance
 
-_MOST_SMALL = 8
+_MOST_SMALL, _CURVES = 8, 4
 
 
 def _parts_grid(results: Results, caption: str, table: str, rows: pd.DataFrame, *by: str) -> Grid:
@@ -25,9 +26,8 @@ def _parts_grid(results: Results, caption: str, table: str, rows: pd.DataFrame, 
     metrics = (roles.lead, roles.level, "calibration_slope")
     parts: dict[str, dict[str, Performance]] = {}
     for row in rows.itertuples():
-        parts.setdefault(": ".join(getattr(row, name) for name in by), {})[row.metric] = (
-            as_performance(row)
-        )
+        name = row.centre if by == ("centre",) else results.names.level(row.variable, row.level)
+        parts.setdefault(name, {})[row.metric] = as_performance(row)
     small = {name: own[roles.lead].n for name, own in parts.items() if len(own) == 1}
     fewest = f"{results.analysis.min_events} {results.outcome.words.too_few}"
     note = f"No figure is given where there are fewer than {fewest} (min_events)."
@@ -48,7 +48,7 @@ def _parts_grid(results: Results, caption: str, table: str, rows: pd.DataFrame, 
 
 def _centre_panel(results: Results, model: str, summary: pd.DataFrame) -> Figure:
     metric = summary.metric.iloc[0]
-    own = results.table("centres", model=model, metric=metric).dropna(subset="estimate")[:60]
+    own = results.table("centres", model=model, metric=metric).dropna(subset="estimate")[:MOST_ROWS]
     new = {"lower": summary.prediction_lower, "upper": summary.prediction_upper}
     names = [*own.centre, "Summary", "A new centre"]
     colours = [results.colour(model)] * len(own) + [INK, INK]
@@ -59,12 +59,12 @@ def _centre_panel(results: Results, model: str, summary: pd.DataFrame) -> Figure
 
 def centres(results: Results) -> list[Block]:
     blocks: list[Block] = []
-    drawn = (results.outcome.roles.lead, "calibration_slope")
+    drawn = (results.outcome.roles.lead, results.outcome.roles.level, "calibration_slope")
     for model, rows in split_by(results.table("centres"), "model").items():
         summaries = results.table("centre_summary", model=model)
         panels = [
-            _centre_panel(results, model, own)
-            for metric, own in split_by(summaries, "metric").items()
+            _centre_panel(results, model, summary)
+            for metric, summary in split_by(summaries, "metric").items()
             if metric in drawn
         ]
         cells, gaps = [], []
@@ -90,7 +90,9 @@ def centres(results: Results) -> list[Block]:
             "Each centre scored by a model developed without it, with 95% intervals. The last "
             "two rows are the random-effects mean, and the range to expect in a new centre."
         )
-        blocks += [
+        if rows.centre.nunique() > MOST_ROWS:
+            caption += f" The first {MOST_ROWS} centres are drawn."
+        own: list[Block] = [
             Grid(
                 f"Random-effects summary for {model}",
                 header,
@@ -103,22 +105,44 @@ def centres(results: Results) -> list[Block]:
                 results, f"Performance of {model} in each centre", "centres", rows, "centre"
             ),
         ]
+        blocks += own if model in results.in_front else [Folded(model, own)]
     return blocks
 
 
 def subgroups(results: Results) -> list[Block]:
+    return folded(results, partial(_subgroups, results))
+
+
+def _subgroups(results: Results, models: list[str]) -> list[Block]:
     blocks: list[Block] = []
     panels = []
-    for rows in split_by(results.table("subgroups"), ["model", "design", "cohort"]).values():
-        key = key_of(next(rows.itertuples()))
-        caption = f"Subgroups for {key.model}. {design_name(key)}"
-        blocks.append(_parts_grid(results, caption, "subgroups", rows, "variable", "level"))
-        for i, name in enumerate(results.analysis.cleaning.subgroups, 1):
-            if len(curves := where(results.leading("subgroup_curves", key), variable=name)):
-                draw = partial(plots.subgroup_curves, curves, results.colour(key.model))
-                title = f"{key.model} by {name}" + (
-                    "" if key.cohort in (None, MAIN) else f", {key.cohort}"
-                )
-                panels.append(Figure(file_name("subgroups", key.model, key.cohort, i), title, draw))
-    caption = "Calibration within subgroups, with 95% bands. Each curve should follow the diagonal."
+    for model in models:
+        for rows in split_by(
+            results.table("subgroups", model=model), ["design", "cohort"]
+        ).values():
+            key = key_of(next(rows.itertuples()))
+            caption = f"Subgroups for {model}, {results.design_words(key)}"
+            blocks.append(_parts_grid(results, caption, "subgroups", rows, "variable", "level"))
+            panels += _subgroup_panels(results, key)
+    caption = (
+        "Calibration within the subgroups that are large enough, with 95% bands. Each curve should "
+        "follow the diagonal."
+    )
     return [*blocks, Figures(panels, caption)]
+
+
+def _subgroup_panels(results: Results, key: Key) -> list[Figure]:
+    """A few curves in each, as more bands could not be told apart."""
+    panels = []
+    for i, name in enumerate(results.analysis.cleaning.subgroups, 1):
+        curves = where(results.leading("subgroup_curves", key), variable=name)
+        levels = list(split_by(curves, "level"))
+        for start in range(0, len(levels), _CURVES):
+            own = curves[curves.level.isin(levels[start : start + _CURVES])]
+            if results.is_yes_no(name):
+                own = own.replace({"level": {"0": "no", "1": "yes"}})
+            draw = partial(plots.subgroup_curves, own, results.colour(key.model))
+            title = f"{key.model} by {results.label(name)}{in_cohort(key.cohort or MAIN)}"
+            file = file_name("subgroups", key.model, key.cohort, i, start // _CURVES)
+            panels.append(Figure(file, title, draw))
+    return panels

@@ -10,9 +10,9 @@ from heldout.measures import MEASURES
 from heldout.report.blocks import Block, Figure, Figures, Grid, Section, Text, under
 from heldout.report.plots import validation as plots
 from heldout.report.plots.style import list_size
-from heldout.report.results import Results, design_name, file_name, key_of
+from heldout.report.results import Results, file_name, key_of
 from heldout.report.sections import parts
-from heldout.report.sections.shared import held_out_series, measure_grid, shown_in
+from heldout.report.sections.shared import folded, held_out_series, measure_grid, shown_in
 from heldout.tables import split_by
 
 _MOST_MEASURES = 4
@@ -31,8 +31,15 @@ def section(results: Results) -> Section:
     blocks: list[Block] = [
         Text(" ".join(text for design, text in _GUIDE.items() if design in designs))
     ]
-    blocks += [grid for model in results.specs for grid in _designs(results, model)]
-    blocks += [_side_by_side(results), _roc_curves(results), _bias_variance(results)]
+    blocks.append(_models(results))
+    blocks += folded(
+        results,
+        lambda models: [
+            *(g for m in models for g in _designs(results, m)),
+            _side_by_side(results, models),
+        ],
+    )
+    blocks += [_roc_curves(results), _bias_variance(results)]
     blocks += under("Which model predicts better?", _comparisons(results))
     blocks += under("By centre", *parts.centres(results))
     blocks += under("By subgroup", *parts.subgroups(results))
@@ -55,11 +62,13 @@ def _designs(results: Results, model: str) -> list[Grid]:
             "Those of apparent figures are not for new patients, and under cross-validation they "
             "are too narrow: quote the one at the top of this report."
         )
-    keys = {design_name(key): key for key in results.keys(model)}
+    keys = {results.design_name(key): key for key in results.keys(model)}
     caption = f"Performance of {model}, with 95% intervals"
     shown = shown_in(results, "performance")
     return [
-        measure_grid(results, caption, keys, shown[:_MOST_MEASURES], " ".join(notes)),
+        measure_grid(
+            results, caption, keys, shown[:_MOST_MEASURES], " ".join(notes), model == results.best
+        ),
         *(
             [measure_grid(results, f"{caption}, continued", keys, shown[_MOST_MEASURES:])]
             if shown[_MOST_MEASURES:]
@@ -68,27 +77,46 @@ def _designs(results: Results, model: str) -> list[Grid]:
     ]
 
 
-def _side_by_side(results: Results) -> Figures:
+def _models(results: Results) -> Figures:
+    """Where they are many, and their own panels are folded away."""
+    if len(results.in_front) == len(results.specs):
+        return Figures([], "")
+    lead, names = MEASURES[results.outcome.roles.lead], list(results.specs)
+    rows = pd.DataFrame(
+        [vars(results.own_figure(results.honest(name), lead.name)) for name in names]
+    )
+    draw = partial(plots.estimates, rows, names, list(map(results.colour, names)), lead.label)
+    return Figures(
+        [Figure("models", "In new patients", draw, list_size(names))],
+        f"The {lead.label} of each model, with its 95% interval. The intervals overlap more than "
+        "the paired differences below would suggest, as all models are scored on the same "
+        "patients.",
+    )
+
+
+def _side_by_side(results: Results, models: list[str]) -> Figures:
     lead, panels = MEASURES[results.outcome.roles.lead], []
     rows = {
         model: pd.DataFrame([vars(results.measure(key, lead.name)) for key in results.keys(model)])
         for model in results.specs
     }
     span = pd.concat(rows.values())
-    for model, own in rows.items():
+    for model in models:
+        own = rows[model]
         names, colours = (
-            list(map(design_name, results.keys(model))),
+            list(map(results.design_name, results.keys(model))),
             [results.colour(model)] * len(own),
         )
         draw = partial(plots.estimates, own, names, colours, lead.label, span=span)
         panels.append(Figure(file_name("designs", model), model, draw, list_size(names)))
     better = "Further right" if lead.higher_is_better else "Further left"
-    return Figures(
-        panels,
-        f"{lead.label} under each design, with 95% intervals. {better} is better. The distance "
-        "from the apparent figure to the held-out ones is the optimism. An interval round an "
-        "apparent figure is not one for new patients.",
-    )
+    caption = f"{lead.label} under each design, with 95% intervals. {better} is better."
+    if set(models) & set(results.developed):
+        caption += " The distance from the apparent figure to the held-out ones is the optimism."
+        caption += (
+            " The apparent one's interval is not for new patients." if lead.interval_by else ""
+        )
+    return Figures(panels, caption)
 
 
 def _roc_curves(results: Results) -> Figures:
@@ -130,7 +158,7 @@ def _comparisons(results: Results) -> Grid:
         if not {lead.name, second.name} <= found.keys():
             continue
         main, other = found[lead.name], found[second.name]
-        design = design_name(key_of(main))
+        design = results.design_name(key_of(main))
         if main.design == "cv":
             main = found.get(within, main)
         given = [name for name in (main.model, main.versus) if results.specs[name].existing]
@@ -152,6 +180,8 @@ def _comparisons(results: Results) -> Grid:
     note = "A {} and a {} are better.".format(*better)
     if within and results.developed:
         note += f" Under cross-validation the {lead.label} is the mean of the folds."
+    if len(results.specs) > 4:
+        note += f" Only the comparisons with {results.best} are shown."
     header = ["Models", "Design", lead.label, "p", second.label]
     return Grid(
         "Paired differences between models on the same patients",

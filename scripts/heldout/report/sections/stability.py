@@ -8,15 +8,15 @@ from heldout.report.blocks import Block, Figure, Figures, Grid, Section
 from heldout.report.plots import models as model_plots
 from heldout.report.plots import validation as plots
 from heldout.report.plots.style import list_size
-from heldout.report.results import DESIGNS, Results, design_name, file_name, key_of
-from heldout.tables import split_by
+from heldout.report.results import DESIGNS, Results, file_name, key_of
+from heldout.report.sections.shared import folded
 
 _MOST_TERMS = 20
 
 
 def section(results: Results) -> Section:
     blocks: list[Block] = [
-        _predictions(results),
+        *folded(results, lambda models: [_predictions(results, models)]),
         _selection(results),
         _choices(results),
         _sweep(results),
@@ -24,9 +24,11 @@ def section(results: Results) -> Section:
     return Section("stability", "Stability", blocks)
 
 
-def _predictions(results: Results) -> Figures:
+def _predictions(results: Results, models: list[str]) -> Figures:
     panels, changes, outcome = [], [], results.outcome
-    for model, rows in split_by(results.table("stability"), "model").items():
+    for model in models:
+        if (rows := results.table("stability", model=model)).empty:
+            continue
         changes.append(f"{outcome.shown(rows.mean_absolute_change.iloc[-1])} for {model}")
         draw = partial(
             plots.stability, rows[:-1], results.colour(model), outcome.words.prediction.capitalize()
@@ -46,6 +48,7 @@ def _selection(results: Results) -> Figures:
         bootstrapped = model in results.bootstrapped
         design, resamples = ("bootstrap", "replicates") if bootstrapped else ("cv", "folds")
         if len(rows := results.table("selection", model=model, design=design)[:_MOST_TERMS]):
+            rows = rows.assign(term=rows.term.map(results.names.term))
             draw = partial(
                 model_plots.shares, rows, results.colour(model), f"Share of {resamples} selected"
             )
@@ -54,8 +57,8 @@ def _selection(results: Results) -> Figures:
             )
     return Figures(
         panels,
-        "How often each of the most selected terms was kept. A term that is kept only now "
-        "and then owes its place in the final model to chance.",
+        "How often each term was kept, for up to 20 of the most selected. A term that is kept only "
+        "now and then owes its place in the final model to chance.",
     )
 
 
@@ -63,7 +66,7 @@ def _choices(results: Results) -> Grid:
     rows = [
         [
             row.model,
-            design_name(key_of(row)),
+            results.design_name(key_of(row)),
             row.winner,
             words.count(row.count),
             words.percent(row.share),

@@ -1,0 +1,45 @@
+"""Made-up patients, who are typical but for one or two predictors."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from heldout.arrays import Floats
+from heldout.formula.evaluate import evaluate
+from heldout.formula.syntax import names_in
+from heldout.model.fitted import Model, typical
+from heldout.table import Column, Table
+
+
+class MadeUp:
+    def __init__(self, model: Model, table: Table) -> None:
+        self.model, self.table = model, table
+        self._typical: dict[str, float] = {}
+        # The places in the design of the columns that each predictor is in.
+        self.columns: dict[str, list[int]] = defaultdict(list)
+        for place, value in enumerate(model.design.values):
+            for name in names_in(value):
+                self.columns[name].append(place)
+
+    def typical(self, name: str) -> float:
+        if name not in self._typical:
+            self._typical[name] = typical(self.table[name], name in self.model.levels)
+        return self._typical[name]
+
+    def rows(self, n: int, settings: dict[str, Any], varying: str | None = None) -> Floats:
+        """Design rows with the intercept; or only the columns of `varying`, with the rest at 0."""
+        values, rows = self.model.design.values, np.zeros((n, len(self.model.coefficients)))
+        rows[:, 0] = varying is None
+        for place in range(len(values)) if varying is None else self.columns[varying]:
+            table = {
+                name: Column(
+                    np.full(n, settings.get(name, self.typical(name)), float),
+                    like.levels,
+                    like.codes,
+                )
+                for name in names_in(values[place])
+                for like in [self.table[name]]
+            }
+            rows[:, place + 1] = evaluate(values[place], table, n)
+        return rows

@@ -1,0 +1,184 @@
+"""A model's effects as they can be read: between two values, as curves, and as a nomogram."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from heldout import words
+from heldout.model.effects import MOST_CURVES, MOST_LINES
+from heldout.report.blocks import Block, Figure, Figures, Grid
+from heldout.report.plots import models as plots
+from heldout.report.plots.nomogram import nomogram as draw_nomogram
+from heldout.report.plots.style import list_size
+from heldout.report.results import Results, file_name
+from heldout.tables import split_by
+
+_MOST_IN_FOREST = 25
+
+
+def _as_shown(results: Results, rows: pd.DataFrame) -> pd.DataFrame:
+    if rows.empty or not results.outcome.words.ratio_column:
+        return rows
+    limits = [name for name in rows if name.endswith(("estimate", "lower", "upper"))]
+    return rows.assign(**{name: np.exp(rows[name].clip(-50, 50)) for name in limits})
+
+
+def _value(results: Results, variable: str, value: str) -> str:
+    """A number to four digits, or a level as it is."""
+    if results.is_yes_no(variable):
+        return {"0": "no", "1": "yes"}.get(value, value)
+    if results.sample.table[variable].levels is not None:
+        return value
+    rounded = float(f"{float(value):.4g}")
+    return f"{rounded:,.12g}".replace("-", "\N{MINUS SIGN}")
+
+
+def _change(results: Results, variable: str, start: str, end: str) -> str:
+    start, end = _value(results, variable, start), _value(results, variable, end)
+    return f"{results.label(variable)}: {end} vs {start}"
+
+
+def _contrasts(results: Results, model: str) -> pd.DataFrame:
+    rows = results.table("contrasts", model=model)
+    if rows.empty:
+        return rows
+    changes = [
+        _change(results, *own) for own in zip(rows.predictor, rows["from"], rows.to, strict=True)
+    ]
+    return _as_shown(results, rows.assign(change=changes, size=rows.estimate.abs()))
+
+
+def contrasts(results: Results, model: str) -> list[Block]:
+    rows, what = _contrasts(results, model), results.outcome.words.contrast
+    if rows.empty:
+        return []
+    has_crude = "crude_estimate" in rows and rows.crude_estimate.notna().any()
+    cells = []
+    for row in rows.itertuples():
+        crude = (
+            [words.interval(row.crude_estimate, row.crude_lower, row.crude_upper)]
+            if has_crude
+            else []
+        )
+        cells.append([row.change, *crude, words.interval(row.estimate, row.lower, row.upper)])
+    intervals = ", with 95% intervals" if rows.lower.notna().any() else ""
+    note = "A number goes from its lower to its upper quartile"
+    note += ", or between the values that were asked for." if results.analysis.contrasts else "."
+    if any(kind.interacts for kind in results.models[model].design.kinds):
+        note += " In an interaction, the other predictor stands at its median or commonest level."
+    inputs = len(results.models[model].design.inputs)
+    if rows.predictor.nunique() < inputs:
+        note += f" These are {rows.predictor.nunique()} of the {inputs:,} predictors."
+    header = [
+        "Change",
+        *([f"Crude {what.lower()}"] if has_crude else []),
+        f"Adjusted {what.lower()}",
+    ]
+    crude_note = " A crude effect has that predictor alone, in the rows where it was observed."
+    grid = Grid(
+        f"Effects in {model}{intervals}",
+        header,
+        cells,
+        "contrasts",
+        note + (crude_note if has_crude else ""),
+        main=model == results.best,
+    )
+    drawn = rows if len(rows) <= _MOST_IN_FOREST else rows.nlargest(_MOST_IN_FOREST, "size")
+    caption = f"Adjusted {what.lower()}s in {model}{intervals}. {note}"
+    if len(drawn) < len(rows):
+        caption += f" The {len(drawn)} largest are drawn."
+    return [grid, Figures([_forest(results, model, "forest", drawn)], caption)]
+
+
+def _forest(results: Results, model: str, name: str, rows: pd.DataFrame) -> Figure:
+    about, names = results.outcome.words, list(rows.change)
+    draw = partial(
+        plots.forest, rows, names, results.colour(model), about.contrast, bool(about.ratio_column)
+    )
+    return Figure(file_name(name, model), model, draw, list_size(names))
+
+
+def interactions(results: Results, model: str) -> list[Block]:
+    def names(row: Any) -> list[str]:
+        change = _change(results, row.variable, row.start, row.end)
+        return [
+            f"{results.label(row.variable)}: per unit" if row.per_unit else change,
+            f"{results.label(row.by)}: {_value(results, row.by, row.by_value)}",
+        ]
+
+    rows, what = (
+        _as_shown(results, results.table("effects", model=model)),
+        results.outcome.words.contrast,
+    )
+    if rows.empty:
+        return []
+    grid = Grid(
+        f"Interactions in {model}: each effect at values of the other predictor",
+        ["Effect of", "At", what],
+        [
+            [*names(row), words.interval(row.estimate, row.lower, row.upper)]
+            for row in rows.itertuples()
+        ],
+        "effects",
+        "A numeric partner stands at its quartiles.",
+        words=2,
+    )
+    levels = results.models[model].levels
+    of_factors = rows[rows.variable.isin(levels) & rows.by.isin(levels)]
+    drawn = of_factors[:_MOST_IN_FOREST]
+    drawn = drawn.assign(change=[", at ".join(names(row)) for row in drawn.itertuples()])
+    caption = f"{what}s for each factor of {model} at the levels of another that it interacts with."
+    if len(drawn) < len(of_factors):
+        caption += f" These are the first {len(drawn)} of {len(of_factors)}."
+    return [
+        grid,
+        Figures([_forest(results, model, "interactions", drawn)] if len(drawn) else [], caption),
+    ]
+
+
+def curves(results: Results, model: str) -> Figures:
+    outcome, rows = results.outcome, results.table("effect_curves", model=model)
+    axis = (
+        outcome.axes[0]
+        if outcome.family.has_intercept
+        else f"{outcome.words.contrast} to a typical patient"
+    )
+    panels: list[Figure] = []
+    for (name, by), own in split_by(rows, ["predictor", "by"]).items():
+        lines = own.assign(at=[_value(results, by, value) if by else "" for value in own.by_value])
+        draw = partial(plots.effect_curve, lines, results.colour(model), results.label(name), axis)
+        title = f"{model}: {results.label(name)}" + (f", by {results.label(by)}" if by else "")
+        panels.append(Figure(file_name("effect", model, len(panels) + 1), title, draw, (3.5, 2.7)))
+    bands = ", with 95% bands" if len(rows) and rows.lower.notna().any() else ""
+    caption = (
+        f"How the prediction follows one predictor over the middle 98% of its values{bands}. The "
+        "other predictors stand at their median or commonest level."
+    )
+    if len(panels) == MOST_CURVES:
+        caption += f" At most {MOST_CURVES} are drawn."
+    if any(len(results.models[model].levels.get(by, [])) > MOST_LINES for by in rows.get("by", [])):
+        caption += f" A factor has lines for its first {MOST_LINES} levels."
+    return Figures(panels, caption)
+
+
+def nomogram(results: Results, model: str) -> Figures:
+    rows, predictors = results.table("nomogram", model=model), {}
+    if rows.empty or not len(totals := rows[rows.predictor == ""]):
+        return Figures([], "")
+    for name, own in split_by(rows[rows.predictor != ""], "predictor").items():
+        texts = [_value(results, name, value) for value in own.value]
+        predictors[results.label(name)] = own.assign(value=texts)
+    predictions = {
+        results.outcome.at(by if words.known(by) else None).axes[0]: own
+        for by, own in split_by(totals, "by").items()
+    }
+    draw = partial(draw_nomogram, predictors, predictions, results.colour(model))
+    size = (7.0, 0.45 + 0.42 * (2 + len(predictors) + len(predictions)))
+    return Figures(
+        [Figure(file_name("nomogram", model), model, draw, size)],
+        f"Nomogram of {model}. Read each predictor's points off the top scale, add them up, and "
+        "read the prediction under the total. Numbers are shown within the middle 98% of their "
+        "values.",
+    )

@@ -1,0 +1,65 @@
+"""The figures of a fit: its penalty's path, and its residuals."""
+
+from functools import partial
+
+from heldout.report import privacy
+from heldout.report.blocks import Figure, Figures
+from heldout.report.plots import models as plots
+from heldout.report.results import Results, file_name
+from heldout.tables import split_by
+
+
+def tuning(results: Results, model: str) -> Figures:
+    errors, statistics = results.table("tuning", model=model), results.statistics(model)
+    if errors.empty:
+        return Figures([], "")
+    colour, rows = results.colour(model), results.table("paths", model=model)
+    count, own = rows.term.nunique(), errors[errors.alpha == statistics["alpha"]]
+    paths = partial(
+        plots.paths,
+        rows.assign(term=rows.term.map(results.names.column)),
+        statistics["lambda"],
+        colour,
+    )
+    curve = partial(plots.tuning, errors, statistics, colour, results.outcome.words.mean_loss)
+    panels = [
+        Figure(file_name("paths", model), f"{model}: coefficient paths", paths, (3.5, 2.8)),
+        Figure(file_name("tuning", model), f"{model}: error along the path", curve, (3.5, 2.8)),
+    ]
+    which = (
+        "each coefficient" if count >= own.nonzero.max() else f"the {count} largest coefficients"
+    )
+    least = {
+        0: "at the largest λ: the predictors add nothing",
+        len(own) - 1: "at the smallest λ that was tried, and a smaller one might do better",
+    }
+    return Figures(
+        panels,
+        f"Along λ: {which}, of which up to six are named; and the training and inner "
+        "cross-validated error (± 1 standard error). That is least "
+        f"{least.get(int(own.cv_error.to_numpy().argmin()), 'between the ends of the path')}. The "
+        "dotted line is the final model's λ.",
+    )
+
+
+def residuals(results: Results, model: str) -> Figures:
+    colour, panels = results.colour(model), []
+    axes = {
+        "residuals": ("Fitted value", "Residual"),
+        "influence": ("Leverage", "Standardised residual"),
+    }
+    for plot, rows in split_by(results.table("diagnostics", model=model), "plot").items():
+        fewest = privacy.fewest_rows(results)
+        points = privacy.thinned(rows, int(results.sample.n / fewest))
+        draw = partial(plots.normal_quantiles, points, colour)
+        if plot in axes:
+            draw = partial(plots.residuals, privacy.merged_cells(rows, fewest), colour, *axes[plot])
+        title = f"{model}: {'normal quantiles' if plot == 'normal' else plot}"
+        if results.sample.n >= fewest:
+            panels.append(Figure(file_name(plot, model), title, draw, (3.5, 2.7)))
+    return Figures(
+        panels,
+        "Residuals should form an even band round 0, and their quantiles should follow the line. "
+        "A dot with both high leverage and a large residual sways the fit. Each dot is the mean of "
+        "five or more similar patients, so a lone outlier shows only in tables/diagnostics.csv.",
+    )
