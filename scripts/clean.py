@@ -25,7 +25,7 @@ def main(settings: Clean, output: Path) -> None:
     tables = cleaning_tables(cohorts, about.predictors)
     samples = {name: cohort.sample for name, cohort in cohorts.items()}
     del cohorts  # they hold the files' cells, which take more memory than all the rest
-    tables.include(describe(samples, about.predictors))
+    tables.include(describe(samples, about.predictors, _in_factor(settings)))
     with replacing_folder(output) as folder:
         save_samples(folder, samples)
         store.save(folder / "about.pkl", about)
@@ -34,12 +34,15 @@ def main(settings: Clean, output: Path) -> None:
         write_cleaned(folder / "data", samples)
 
 
+def _in_factor(settings: Clean) -> list[str]:
+    calls = (node for demand in settings.spec.demands for node in walk(parse(demand.formula)))
+    return names_in(*(node for node in calls if node.op == "factor"))
+
+
 def _sizes(samples: dict[str, Sample], settings: Clean) -> Sizes:
     table = samples[MAIN].table
-    calls = (node for demand in settings.spec.demands for node in walk(parse(demand.formula)))
-    counted = names_in(*(node for node in calls if node.op == "factor"))
     values = {name: len(column.levels or ()) for name, column in table.items()}
-    values |= {name: len(table[name].present()) for name in counted if name in table}
+    values |= {name: len(table[name].present()) for name in _in_factor(settings) if name in table}
     factors = [name for name, column in table.items() if column.levels]
     return Sizes(
         max(sample.n for sample in samples.values()),

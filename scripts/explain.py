@@ -30,7 +30,8 @@ def main(settings: Explain, data: Path, output: Path) -> None:
         final = learner.explain(store.load(found.fit, Developed), replicates)
         tables.include(final.summary(), model=name, fit="full")
         tables.include(final.details(), model=name)
-        tables.include(final.readings(settings.contrasts), model=name)
+        tables.include(final.contrasts(settings.contrasts), model=name)
+        tables.include(final.nomogram(), model=name)
         tables.include(final.example(), model=name)
         about[name] = {
             "parameters": learner.parameters,

@@ -1,7 +1,7 @@
 """Numbers as text: exact, or rounded to what their interval supports; and lists as prose."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import compress
 from typing import Any
 
@@ -88,6 +88,16 @@ def p_value(value: Any) -> str:
     if not known(value):
         return ABSENT
     return "<0.001" if value < 0.001 else f"{value:.3f}" if value < 0.1 else f"{value:.2f}"
+
+
+def capital(text: str) -> str:
+    """Unlike str.capitalize, this leaves the rest as it is."""
+    return text[:1].upper() + text[1:]
+
+
+def quoted(names: Iterable[str], most: int = 4) -> str:
+    """Users call their models "new", "best" or "all", which would read as words."""
+    return series([f"“{name}”" for name in names], most)
 
 
 def series(items: Sequence[str], most: int = 8, between: str = ", ") -> str:

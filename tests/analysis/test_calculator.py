@@ -119,6 +119,7 @@ def test_existing_and_updated_models_have_one_and_a_whole_equation(opened):
         rng, {"coefficients": {"Intercept": -4, "chol": 0.5, "obese": 0.3, "sex[F]": 1}}
     )
     page, frame = opened(outcome), patients(rng, 2).astype(str)
+    page.evaluate("document.querySelectorAll('details').forEach(own => own.open = true)")
     for model in ("m", "m@main.intercept", "m@main.logistic", "m@main.refit"):
         form = page.get_by_role("form", name=f"Calculator for {model}", exact=True)
         assert_agree(form, frame, by_command(frame, model))

@@ -133,9 +133,9 @@ def test_a_better_existing_model_and_a_useless_threshold_are_said_first():
     models = {"m": {"formula": "x2"}, "old": {"coefficients": {"Intercept": 0, "x1": 1}}}
     outcome = analyse(simulated(400), models=models, thresholds=[0.1], update=[], report=True)
     first = text_of(outcome).split("Model")[0]
-    assert "The existing model old predicted better than m" in first
+    assert "The existing model “old” predicted better than “m”" in first
     assert "no better than treating everyone" in first
-    assert "Cross-validation; old as given" in text_of(outcome)
+    assert "Cross-validation; “old” as given" in text_of(outcome)
 
 
 def test_recalibration_never_changes_the_auc_of_a_coarse_score():

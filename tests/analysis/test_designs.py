@@ -279,7 +279,7 @@ def test_a_cohort_that_lacks_a_predictor_is_imputed_and_not_refitted():
         simulated().assign(g=["a", "b"] * 100), data={"missing": "impute"}, report=True, **settings
     )
     assert outcome.table("updates").method.tolist() == ["intercept", "logistic"]
-    assert "Much of g (100%) in b is missing" in outcome.html
+    assert "Much of g (100%) in cohort “b” is missing" in outcome.html
 
 
 def test_percentages_are_not_taken_for_risks():

@@ -71,7 +71,7 @@ def test_updates_count_their_separations():
         frame, {"coefficients": {"Intercept": 0, "z": 1}}, update=["refit"], report=True
     )
     assert outcome.row("resamples", model="m@main.refit").separated == 10
-    assert "the final fit of m@main.refit" in outcome.html
+    assert "the final fit of “m”, refitted in the main data" in outcome.html
 
 
 def test_the_parameters_that_ties_leave_are_the_ones_counted():

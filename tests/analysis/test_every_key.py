@@ -103,6 +103,7 @@ CHANGES = {
     "calibration.groups": (5, {}),
     "calibration.cuts": ([0.4], {"calibration.cuts": [0.3]}),
     "thresholds": ([0.333], {"bootstrap": 16}),
+    "contrasts": ({"x1": [0, 2]}, {}),
     "sample_size.r2": (0.1, {}),
     "figures.formats": (["pdf"], {}),
     "figures.dpi": (51, {"figures": {"formats": ["png"], "dpi": 50}}),
@@ -112,6 +113,73 @@ CHANGES = {
 ANY_NAME = {"data": "k", "models": "m", "external": "b"}
 # These leave the tables, models and predictions as they were, but must still remake the report.
 NO_NUMBERS = {"title", "figures.formats", "figures.dpi", "jobs.folds", "jobs.bootstrap", "name"}
+
+# What the methods say once a key has changed, and did not say before.
+SAYS = {
+    "data.outcome": "The outcome was x3",
+    "data.event": "y = 0",
+    "data.time": "by q = 0.5",
+    "data.competing": "competing event was k = 2",
+    "data.censor_at": "follow-up was ended at p = 0.6",
+    "horizon": "p = 0.5 and p = 0.3",
+    "external.*.time_factor": "times were multiplied by 2",
+    "data.weights": "weighted by q",
+    "data.prevalence": "to a prevalence of 10.0%",
+    "data.imputations": "imputed 3 times",
+    "external.*.prevalence": "It was weighted to a prevalence of 10.0%",
+    "models.*.keep": "did not penalise k",
+    "models.*.select": "backward elimination",
+    "models.*.learner": "gradient-boosted trees",
+    "models.*.score": "using k",
+    "data.id": "same pair belonged to one patient",
+    "data.missing_codes": "2 in any column",
+    "data.columns": "on 3 parameters",
+    "data.columns.*.labels": "on 3 parameters",
+    "data.columns.*.type": "on 3 parameters",
+    "data.columns.*.missing": "2 in k to mean",
+    "data.columns.*.label": "Kind",
+    "data.derive": "d by the rule x2^2",
+    "data.exclude": "excluded where x3 > 1",
+    "data.outliers": "x1 lay more than 1.5 times the standard deviation",
+    "data.outliers.*.iqr": "0.2 times the interquartile range",
+    "data.outliers.*.z": "1 times the standard deviation",
+    "data.missing": "imputed once",
+    "data.truth": "true means in x2",
+    "models.*.formula": "k^2",
+    "models.*.penalty": "Firth",
+    "models.*.alpha": "0.1",
+    "models.*.lambda": "0.05",
+    "models.*.rule": "one-standard-error rule",
+    "models.*.pick_best": "“b” and “c”",
+    "models.*.file": "x1 and k",
+    "models.*.predictions": "column q",
+    "seed": "seed was 2",
+    "folds": "4-fold",
+    "repeats": "repeated 2 times",
+    "bootstrap": "32 bootstrap replicates",
+    "split": "whose year was before 7",
+    "split.date": "whose later was before",
+    "split.from": "before 2020-08-01",
+    "draws": "generator of Stata",
+    "centre": "Each site was left out",
+    "subgroups": "subgroups by site",
+    "min_events": "fewer than 50",
+    "external": "cohort “c”",
+    "external.*.shared_ids": "as of patients in the main data",
+    "update": "refitting all coefficients",
+    "calibration": "3 groups",
+    "calibration.groups": "5 groups",
+    "calibration.cuts": "cut at 0.4",
+    "thresholds": "risk of 33.3%",
+    "contrasts": "from 0 to 2 for x1",
+    "sample_size.r2": "R² of 0.1",
+}
+# No step of the methods: where data lie, how they are spelt, and what the tables show anyway.
+NO_STEP = NO_NUMBERS | {
+    *("data.path", "data.sheet", "data.decimal", "split.format", "data.columns.*.reference"),
+    *("external.*.path", "external.*.sheet", "external.*.decimal"),
+    *("models.*.coefficients", "models.*.baseline_survival"),
+}
 
 
 def patients(seed):
@@ -166,16 +234,20 @@ def published(config):
 
 
 def test_no_key_of_the_schema_is_left_out():
-    assert set(CHANGES) == set(schema_keys(load_schema()))
+    assert set(CHANGES) == set(SAYS) ^ NO_STEP == set(schema_keys(load_schema()))
 
 
 @pytest.mark.parametrize("key", CHANGES)
-def test_a_rerun_gives_what_a_fresh_run_gives(key):
+def test_a_rerun_gives_what_a_fresh_run_gives_and_the_methods_say_it(key):
     value, needed = CHANGES[key]
     write_files(key)
     first, second = config_with(needed), config_with(needed, {key: value})
     before, rerun = published(first), published(second)
     shutil.rmtree(Path("results", second["name"]))
     assert rerun == published(second)
+    if key in SAYS:
+        was, now = (own["tables/methods.csv"].decode() for own in (before, rerun))
+        assert SAYS[key] in now
+        assert SAYS[key] not in was
     assert (rerun == before) == (key in NO_NUMBERS)
     assert Plan(load_analysis(first)).report != Plan(load_analysis(second)).report

@@ -96,9 +96,9 @@ def test_the_report_shows_and_words_each_option():
     data = OF_DATA["multiple"] | OF_DATA["weights"]
     text = text_of(run_config(study("binary", data, models)[1], report=True))
     for wanted in (
-        *("imputed 3 times", "Rubin's rules", "FMI", "Imputed beside observed values in offset"),
+        *("imputed 3 times", "Rubin's rules", "FMI", "Imputed beside observed values in “offset”"),
         *("weighted by w", "when weighted", "did not penalise x2", "offset is fixed at 1"),
-        *("LightGBM", "share of the gain", "What the points of score mean"),
+        *("LightGBM", "share of the gain", "What the points of “score” mean"),
     ):
         assert wanted in text
     assert "Riley" not in text.partition("Methods and provenance")[0]

@@ -45,7 +45,7 @@ def test_no_identifier_is_shown(config):
 def test_an_ordinary_exclusion_is_quoted():
     frame = simulated().assign(sex=["F", "M"] * 100)
     outcome = analyse(frame, "x1", report=True, folds=3, data={"exclude": ['sex == "M"']})
-    assert 'Rows were excluded where sex == "M".' in text_of(outcome)
+    assert 'Rows were excluded where sex == "M" (' in text_of(outcome)
 
 
 def test_the_one_patient_with_an_event_is_not_described():
@@ -63,7 +63,9 @@ def test_a_level_of_one_patient_with_many_rows_is_not_described():
     frame["job"] = np.where(frame.who == 0, "pilot", np.where(frame.who % 2, "clerk", "nurse"))
     outcome = analyse(frame, "x1 + job", report=True, folds=3, data={"id": "who"})
     rows = re.findall(r"<td>job: pilot</td>(.*?)</tr>", outcome.html, re.S)
-    assert [re.sub(r"<[^>]*>|\s", "", row) for row in rows] == ["&lt;5", "&lt;5"]
+    *described, _coefficient = (re.sub(r"<[^>]*>|\s", "", row) for row in rows)
+    assert described == ["&lt;5", "&lt;5"]
+    assert re.search(r"job: pilot vs clerk\s*<5", text_of(outcome))
 
 
 @given(st.integers(0, 1000), st.integers(10, 400))

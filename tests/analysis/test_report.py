@@ -78,7 +78,7 @@ def test_findings_come_from_the_numbers_and_empty_sections_are_absent():
     summary = text[: text.index("The data")]
     assert "y = 1" in summary
     for finding in (
-        "too extreme for m",
+        "too extreme for “m”",
         "10 rows (14.3%) were dropped",
         "fewer than 100",
         "Riley",
@@ -114,8 +114,8 @@ def test_a_shifted_cohort_and_an_odd_centre_are_called_out_for_what_they_are():
     text = text_of(
         analyse(frame, report=True, centre="site", external={"b": {"path": "b.csv"}}, update=[])
     )
-    assert "In cohort b, predictions are too low overall for m" in text
-    assert "Predictions of m are too low overall where site is 2" in text
+    assert "In cohort “b”, predictions are too low overall for “m”" in text
+    assert "Predictions of “m” are too low overall where site is 2" in text
     assert "no clear sign of any predictive value" not in text
 
 
@@ -127,7 +127,9 @@ def test_each_example_runs_and_its_report_has_no_gap(path):
     config = yaml.safe_load(path.read_text()) | {"figures": {"formats": []}}
     outcome = run_config(config | {"bootstrap": min(config.get("bootstrap", 16), 16)}, report=True)
     text = text_of(outcome)
-    assert outcome.html.count("<img") == len(list((outcome.folder / "figures").glob("*.svg"))) > 5
+    assert (
+        outcome.html.count("<img") - 1 == len(list((outcome.folder / "figures").glob("*.svg"))) > 5
+    )
     assert not re.search(r"\bnan\b|\bNone\b", text)
 
 
@@ -141,8 +143,8 @@ def test_nothing_is_clipped_with_eight_models_and_long_names(monkeypatch):
     clipped = []
 
     def check(position):
-        panel, folder, _, _ = render._work[position]
-        (folder / f"{panel.name}.svg").write_text("")
+        panel, files = render._work[position]
+        (files.folder / f"{panel.name}.svg").write_text("")
         if "WIDE" not in panel.name or panel.name.endswith(("0", "1", "0_cv")):
             with matplotlib.rc_context(theme()):
                 figure = render.compose(panel)
@@ -153,6 +155,7 @@ def test_nothing_is_clipped_with_eight_models_and_long_names(monkeypatch):
             )
 
     monkeypatch.setattr(render, "_save", check)
+    monkeypatch.setattr("heldout.report.page.write_word", lambda *_: None)
     analyse(frame, models=models, report=True, folds=3)
     assert len(clipped) > 10
     assert not any(clipped), clipped
@@ -170,7 +173,7 @@ def test_panels_whose_names_join_up_alike_keep_their_own_figures():
         folds=3,
         report=True,
     )
-    images = re.findall(r"<img[^>]* src=\"(.*?)\"", outcome.html)
+    images = re.findall(r"<img[^>]* src=\"(.*?)\"", outcome.html)[1:]
     assert len(images) == len(set(images)) == len(list(outcome.folder.glob("figures/*.svg")))
     assert list(outcome.folder.glob("figures/*~2.svg"))
 
@@ -180,7 +183,7 @@ def test_panels_whose_names_join_up_alike_keep_their_own_figures():
     [
         ((0.73241, 0.7016, 0.7633), "0.732 (0.702 to 0.763)"),
         ((0.73241, 0.55, 0.91), "0.73 (0.55 to 0.91)"),
-        ((1234.5, -800, 3269), "1,200 (−800 to 3,300)"),
+        ((1234.5, -800, 3269), "1,234 (−800 to 3,269)"),
         ((0.73241, None, None), "0.732"),
     ],
 )

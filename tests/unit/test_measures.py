@@ -114,7 +114,7 @@ def test_harrells_indices_agree_with_val_prob():
 
 def test_lowess_is_that_of_r():
     ranked = rank(GIVEN, Y, LOGISTIC)
-    assert_allclose(ranked.unranked(lowess(ranked))[:20], R["lowess"], atol=1e-9)
+    assert_allclose(ranked.unranked(lowess(ranked, np.ones(len(Y))))[:20], R["lowess"], atol=1e-9)
 
 
 def test_lowess_on_bins_stays_close_to_lowess_on_rows():

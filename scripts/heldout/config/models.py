@@ -294,7 +294,7 @@ class PickBestSpec(ModelSpec):
         return (INNER_FOLDS + 1) * sum(c.seconds(rows, width, True) for c in self.candidates)
 
     def kind(self, regression: str, parameters: int) -> str:
-        names = words.series([candidate.name for candidate in self.candidates])
+        names = words.quoted((candidate.name for candidate in self.candidates), 20)
         return f"the best of {names} in inner cross-validation"
 
     def without_outlier_rules(self) -> Self:
@@ -311,7 +311,7 @@ class ExistingSpec(ModelSpec):
         return [Demand(self.name, formula or "1", existing=True, **more)]
 
     def kind(self, regression: str, parameters: int) -> str:
-        return "a column of predictions from another tool" if self.given else "an existing model"
+        return "an existing model"
 
 
 @dataclass(frozen=True)
@@ -355,6 +355,9 @@ class PredictionsSpec(ExistingSpec):
 
     def demands(self) -> list[Demand]:
         return self._demand([self.column], given=True)
+
+    def kind(self, regression: str, parameters: int) -> str:
+        return f"another tool's predictions, in the column {self.column}"
 
     def parameters(self, width: Width) -> int:
         return 1

@@ -1,5 +1,6 @@
 """Describe the patients: Table 1, each cohort's case mix, and the outcome by level."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from heldout.table import Column
 from heldout.tables import Tables, where
 
 _CELLS_AT_ONCE = 5_000_000
+_SPREAD = ["sd", "q1", "median", "q3"]
 
 
 def as_series(column: Column) -> pd.Series:
@@ -88,24 +90,11 @@ def _characteristics(sample: Sample, development: Sample, predictors: list[str])
         )
         table = table.assign(missing=rows.sum() - table.n).reset_index(drop=True)
         table = table.reindex(
-            columns=[
-                "variable",
-                "level",
-                "n",
-                "missing",
-                "mean",
-                "sd",
-                "q1",
-                "median",
-                "q3",
-                "count",
-            ]
+            columns=["variable", "level", "n", "missing", "mean", *_SPREAD, "count"]
         )
         if events is not None:
-            table.loc[0, ["sd", "q1", "median", "q3", "count"]] = [
-                *[np.nan] * 4,
-                events[rows].sum(),
-            ]
+            table.loc[0, _SPREAD] = np.nan
+            table.loc[0, "count"] = events[rows].sum()
         tables.add("characteristics", table, group=group)
     return tables
 
@@ -122,7 +111,15 @@ def _case_mix(own: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def describe(samples: dict[str, Sample], predictors: list[str]) -> Tables:
+def _with_factors(sample: Sample, names: list[str]) -> Sample:
+    """The median of codes says nothing."""
+    numeric = (name for name in names if name in sample.table and sample.table[name].levels is None)
+    factors = {name: sample.table[name].categorical() for name in numeric}
+    return replace(sample, table=sample.table | factors)
+
+
+def describe(samples: dict[str, Sample], predictors: list[str], in_factor: list[str]) -> Tables:
+    samples = {name: _with_factors(sample, in_factor) for name, sample in samples.items()}
     main, tables = samples[MAIN], Tables()
     everyone = {}
     for cohort, sample in samples.items():

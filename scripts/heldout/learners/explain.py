@@ -72,20 +72,23 @@ class Explanation:
     def _crude(self, found: list[Contrast]) -> dict[str, Floats]:
         return {}
 
-    def readings(self, chosen: Mapping[str, Sequence[float]]) -> Tables:
-        """Its effects between values of each predictor, and its nomogram."""
+    def contrasts(self, chosen: Mapping[str, Sequence[float]]) -> Tables:
+        """Its effects between values of each predictor."""
         if (model := self.developed.model).is_ensemble:
             return Tables()
         made_up = MadeUp(model, self.sample.table)
-        tables = nomogram(made_up, self.sample.outcome)
-        if found := list(contrasts(made_up, self.sample.observed.weights, chosen)):
-            columns = {"predictor": [own.predictor for own in found]}
-            columns |= {"from": [own.start for own in found], "to": [own.end for own in found]}
-            limits = with_limits(
-                np.array([own.row for own in found]), model.coefficients, self.uncertainty
-            )
-            tables.add("contrasts", {**columns, **limits, **self._crude(found)})
-        return tables
+        if not (found := list(contrasts(made_up, self.sample.observed.weights, chosen))):
+            return Tables()
+        columns = {"predictor": [own.predictor for own in found]}
+        columns |= {"from": [own.start for own in found], "to": [own.end for own in found]}
+        rows = np.array([own.row for own in found])
+        limits = with_limits(rows, model.coefficients, self.uncertainty)
+        return Tables(contrasts={**columns, **limits, **self._crude(found)})
+
+    def nomogram(self) -> Tables:
+        if (model := self.developed.model).is_ensemble:
+            return Tables()
+        return nomogram(MadeUp(model, self.sample.table), self.sample.outcome)
 
     def example(self) -> Tables:
         """A made-up patient for the worked example."""
@@ -145,10 +148,8 @@ class CausesExplanation(Explanation):
     def details(self) -> Tables:
         return self._by_cause(lambda part: part.details())
 
-    def readings(self, chosen: Mapping[str, Sequence[float]]) -> Tables:
-        """A nomogram can't show two hazards."""
-        found = self._by_cause(lambda part: part.readings(chosen))
-        return Tables(contrasts=found["contrasts"]) if len(self.parts) > 1 else found
+    def contrasts(self, chosen: Mapping[str, Sequence[float]]) -> Tables:
+        return self._by_cause(lambda part: part.contrasts(chosen))
 
     def for_nested_tests(self) -> Nestable | None:
         return self.parts["event"].for_nested_tests()

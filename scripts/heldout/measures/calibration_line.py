@@ -28,6 +28,7 @@ declare(
     Measure(
         name="calibration_intercept",
         label="Calibration intercept",
+        noun="calibration intercept",
         outcomes=("binary", "continuous", "time-to-event"),
         value=lambda scored: scored.recalibration.intercept_only[0],
         order=50,
@@ -44,6 +45,7 @@ declare(
     Measure(
         name="calibration_slope",
         label="Calibration slope",
+        noun="calibration slope",
         outcomes=("binary", "continuous", "time-to-event"),
         value=lambda scored: scored.recalibration.slope,
         order=51,

@@ -31,6 +31,8 @@ LOG_OF_SHORTFALL = Scale(lambda x: -np.log(1 - x), lambda x: 1 - np.exp(-x), lam
 class Measure:
     name: str
     label: str
+    # Within a sentence, if it is not the same there.
+    noun: str = ""
     # The kinds of outcome that have it.
     outcomes: tuple[str, ...]
     value: Callable[[Scored], float]
@@ -77,6 +79,10 @@ class Measure:
             limits = self.scale.back(self.scale.forward(estimate) + margin.clip(-700, 700))
         lower, upper = np.clip(limits, *self.bounds).tolist()
         return lower, upper
+
+    @property
+    def in_prose(self) -> str:
+        return self.noun or self.label
 
     def text(self, value: float, lower: float = np.nan, upper: float = np.nan) -> str:
         return words.interval(value, lower, upper, 99 if self.has_units else 4)

@@ -27,6 +27,7 @@ declare(
     Measure(
         name="oe_ratio",
         label="Observed : expected",
+        noun="O:E ratio",
         outcomes=("binary", "time-to-event"),
         value=lambda scored: scored.mean / _expected(scored),
         order=40,

@@ -46,6 +46,7 @@ declare(
     Measure(
         name="scaled_brier",
         label="Scaled Brier score",
+        noun="scaled Brier score",
         outcomes=("binary", "time-to-event"),
         value=_explained,
         order=21,

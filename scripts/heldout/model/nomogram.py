@@ -17,7 +17,12 @@ def _marks(made_up: MadeUp, name: str) -> Floats:
     if len(values := column.present()) <= 7 or name in made_up.model.levels:
         return values
     low, high = np.nanquantile(column.values, [0.01, 0.99])
-    return round_values(low, high, 9) if low < high else values[[0, -1]]
+    if low == high:
+        return values[[0, -1]]
+    ends = np.array([float(f"{end:.3g}") for end in (low, high)])
+    between = round_values(low, high, 9)
+    apart = np.abs(between - ends[:, None]).min(axis=0) > (high - low) / 25
+    return np.unique([*ends, *between[apart]])
 
 
 def nomogram(made_up: MadeUp, outcome: Outcome) -> Tables:

@@ -7,7 +7,7 @@ module that does the work when it is called.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar, Self
@@ -296,8 +296,9 @@ class Outcome(ABC):
         """The columns of Table 1, besides all rows."""
         return {}
 
-    def group_name(self, group: str) -> str:
-        return "All"
+    def labelled(self, labels: Mapping[str, str]) -> Self:
+        """With the config's labels, which cleaning does not see."""
+        return replace(self, label=labels.get(self.name, self.label))
 
     @abstractmethod
     def by_level(self, rows: Observed, level: pd.Series) -> pd.DataFrame:

@@ -1,6 +1,5 @@
 """The report's opening: the answer in plain words."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,8 +18,6 @@ from heldout.words import known
 class Line:
     question: str
     text: str
-    # Of the tables and figures that show it.
-    topics: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -30,13 +27,22 @@ class Opening:
     overview: Grid
     # Rows of the table of findings, but for those that the answer holds.
     findings: list[Any]
+    # Those that concern only a model whose detail is folded away.
+    other_findings: list[Any]
     all_clear: str
 
 
 def opening(results: Results) -> Opening:
     findings = [row for row in results.table("findings").itertuples() if row.kind != "outdone"]
-    title = results.analysis.title
-    return Opening(title, answer(results), overview(results), findings, all_clear(results))
+    aside = results.specs.keys() - set(results.in_front)
+    return Opening(
+        results.analysis.title,
+        answer(results),
+        overview(results),
+        [row for row in findings if row.model not in aside],
+        [row for row in findings if row.model in aside],
+        all_clear(results),
+    )
 
 
 def answer(results: Results) -> list[Line]:
@@ -47,35 +53,34 @@ def answer(results: Results) -> list[Line]:
         for row in results.table("findings", kind="outdone").itertuples()
     ]
     lines += [
-        Line("Patients", _whom(results), ("flow", "characteristics")),
-        Line("Model", _which(results, model), ("contrasts", "overview")),
-        Line("In new patients", _how_well(results, key), ("performance",)),
-        Line("Calibration", verdicts.sentence(results, key), ("calibration_plot",)),
+        Line("Patients", _whom(results)),
+        Line("Model", _which(results, model)),
+        Line("In new patients", _how_well(results, key)),
+        Line("Calibration", verdicts.sentence(results, key)),
     ]
     lines += [
         Line(f"In {results.test_name(test)}", _harder(results, test))
         for test in results.harder_tests(model)
     ]
-    if benefit := _benefit(results, key):
-        lines.append(Line("Usefulness", benefit, ("decision_curve", "net_benefit")))
+    if gains := net_gains(results, key):
+        text = (
+            "Against the better of treating everyone and nobody, the net gain in true positives "
+            f"for each 100 patients is {gains}."
+        )
+        lines.append(Line("Usefulness", text))
     return lines + [
-        Line(other.outcome.when.strip().capitalize(), _at_other_horizon(other, key))
+        Line(words.capital(other.outcome.when.strip()), _at_other_horizon(other, key))
         for other in results.at_other_horizons
     ]
 
 
-def _benefit(results: Results, key: Key) -> str:
+def net_gains(results: Results, key: Key) -> str:
     each = [
         f"{words.number(100 * (row.estimate - max(row.treat_all, 0)), 2, 1)} at a threshold of "
         f"{words.percent(row.threshold)}"
         for row in results.leading("net_benefit", key).itertuples()
     ]
-    if not each:
-        return ""
-    return (
-        "Against the better of treating everyone and nobody, the net gain in true positives for "
-        f"each 100 patients is {words.series(each, 4)}."
-    )
+    return words.series(each, 4)
 
 
 def _at_other_horizon(results: Results, key: Key) -> str:
@@ -132,7 +137,7 @@ def kind_of(results: Results, model: str) -> str:
 def _which(results: Results, model: str) -> str:
     text = f"“{model}”, {kind_of(results, model)}, predicts {results.target}."
     if inputs := results.models[model].design.inputs:
-        names = [results.label(name).partition(", ")[0] for name in inputs]  # without their units
+        names = list(map(results.in_prose, inputs))
         if (fit := results.statistics(model)).get("alpha"):
             text += f" It kept {words.count(fit['nonzero'])} of them."
         text += f" It uses {words.series(names, 15)}."
@@ -175,7 +180,8 @@ def _how_well(results: Results, key: Key) -> str:
     text = results.outcome.how_well(lead.text, lead.estimate, second.text, how)
     text += "".join(f" {named(results.headline(key, metric))}." for metric in roles.also)
     if known(naive := results.value(Key(key.model, "apparent"), roles.skill)):
-        gap = results.optimism(key.model)
+        # As the reader would work it out from the figures shown.
+        gap = round(naive, 3) - round(naive - results.optimism(key.model), 3)
         verdict = f"optimistic by {words.number(gap, 3, 3)}" if gap >= 0.0005 else "no higher"
         text += (
             f" The naive {MEASURES[roles.skill].label}, on the rows that the model was fitted to, "
@@ -189,7 +195,7 @@ def overview(results: Results) -> Grid:
     metrics, rows = (roles.lead, roles.second), []
     if len(results.candidates) > 1:
         figures = [results.headline(best, metric).text for metric in metrics]
-        rows.append([f"The best, {best.model}, allowing for its choice", *figures, "", ""])
+        rows.append([f"The best, “{best.model}”, allowing for its choice", *figures, "", ""])
     marked = 0 if rows else list(results.specs).index(results.best)
     for model, spec in results.specs.items():
         key = results.honest(model)

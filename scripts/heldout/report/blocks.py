@@ -60,6 +60,19 @@ class Grid(Citable):
         )
 
     @property
+    def is_wide(self) -> bool:
+        """Whether it is too much for a phone, even with every line as short as can be."""
+        columns = zip(self.header, *self.shown, strict=True)
+        parts = (" ".join(own).replace(" to ", "_to_").split() for own in columns)
+        return sum(max(map(len, own), default=0) + 2 for own in parts) + 6 * self.words > 52
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether intervals had better go under their estimates."""
+        widths = [max(map(len, column)) for column in zip(*self.shown, strict=True)]
+        return sum(min(width, 34) + 3 for width in widths) > 125
+
+    @property
     def footnote(self) -> str:
         cut = f"The first {self.most} of {len(self.rows):,} rows." if self.rows[self.most :] else ""
         return f"{self.note} {cut}".strip()

@@ -53,8 +53,12 @@ def _data(results: Results) -> Iterator[str]:
     for name in reversed(data["derive"]):
         rule = results.analysis.cleaning.reading.derive[name]
         used |= set(names_in(parse_rule(rule))) if name in used else set()
-    if derived := [f"{name} = {rule}" for name, rule in data["derive"].items() if name in used]:
-        yield f"We derived {words.series(derived, _MOST_TERMS)}."
+    if derived := [
+        f"{results.in_prose(name)} by the rule {rule}"
+        for name, rule in data["derive"].items()
+        if name in used
+    ]:
+        yield f"We derived {words.series(derived, _MOST_TERMS, '; ')}."
     if steps := [step for step in flow.itertuples() if step.step == "exclude"]:
         each = [
             f"{rule_text(results, s.detail)} ({words.counted(s.removed, 'row')})" for s in steps
@@ -62,7 +66,6 @@ def _data(results: Results) -> Iterator[str]:
         yield f"Rows were excluded where {', or where '.join(each)}."
     if lost := flow.removed[flow.step == "zero_weight"].sum():
         yield f"{_were(lost, 'row')} left out for a weight of 0."
-    yield f"The analysis included {sample_words(results)}."
     if results.sample.patient is not None:
         yield (
             f"Rows with the same {results.label(data['id'])} belonged to one patient, and were "
@@ -91,7 +94,7 @@ def _missing(results: Results) -> Iterator[str]:
         yield f"We took {words.series(codes, 12)} to mean that a value was missing."
     for cohort in results.cohorts:
         if lost := results.dropped(cohort):
-            where = "the main data" if cohort == MAIN else f"the {cohort} cohort"
+            where = results.cohort_words(cohort)
             yield f"In {where}, {_were(lost, 'row')} dropped for missing values."
     once = "imputed once, by regression on the model's other predictors and without the outcome"
     learnt = "The regressions were estimated on the training rows alone."
@@ -115,19 +118,19 @@ def _missing(results: Results) -> Iterator[str]:
 
 
 def _cohorts(names: list[str]) -> str:
-    return f"the {words.series(names, 20)} cohort{'s' if names[1:] else ''}"
+    return f"cohort{'s' if names[1:] else ''} {words.quoted(names, 20)}"
 
 
 def predictors_of(results: Results, model: str) -> str:
     """In full, or as a count if they are many."""
     spec = results.specs[model]
     if not isinstance(spec, FormulaSpec):
-        inputs = results.models[model].design.inputs if spec.existing else []
-        return words.series(list(map(results.label, inputs)), _MOST_TERMS, "; ")
+        inputs = results.models[model].design.inputs if spec.has_equation else []
+        return words.series(list(map(results.in_prose, inputs)), _MOST_TERMS, "; ")
     terms = terms_of(spec.formula, results.sample.dot)
     if len(terms) > _MOST_TERMS:
         return words.counted(len(terms), "term")
-    return words.series([results.names.in_full(term) for term in terms], _MOST_TERMS, "; ")
+    return words.series([results.names_in_prose.in_full(term) for term in terms], _MOST_TERMS, "; ")
 
 
 def _models(results: Results) -> Iterator[str]:
@@ -143,8 +146,8 @@ def _models(results: Results) -> Iterator[str]:
                 else f"{words.exact(rule['z'])} times the standard deviation from the mean"
             )
             yield (
-                f"Training rows in which {results.label(name)} lay more than {limit} were left out "
-                "of fitting, but were still scored."
+                f"Training rows in which {results.in_prose(name)} lay more than {limit} were left "
+                "out of fitting, but were still scored."
             )
     if results.developed:
         yield from results.outcome.fitting()
@@ -156,7 +159,7 @@ def _models(results: Results) -> Iterator[str]:
         yield f"Confidence intervals for coefficients were based on {words.series(used)}."
     if "contrasts" in results.tables:
         chosen = [
-            f"from {low:g} to {high:g} for {results.label(name)}"
+            f"from {low:g} to {high:g} for {results.in_prose(name)}"
             for name, (low, high) in results.analysis.contrasts.items()
         ]
         but = f", or {words.series(chosen)}" if chosen else ""
@@ -183,7 +186,9 @@ def _internal(results: Results) -> Iterator[str]:
             cv += f", repeated {analysis.repeats} times"
     yield f"Performance in new patients was estimated by {cv}."
     if bootstrapped := results.bootstrapped:
-        whose = "" if bootstrapped == results.developed else f" for {words.series(bootstrapped)}"
+        whose = (
+            "" if bootstrapped == results.developed else f" for {words.quoted(bootstrapped, 20)}"
+        )
         replicates = words.counted(analysis.bootstrap, "bootstrap replicate")
         yield f"It was also corrected for optimism{whose} with {replicates}."
     if isinstance(split, FromDate):
@@ -213,7 +218,7 @@ def _validation(results: Results) -> Iterator[str]:
     if results.developed:
         yield from _internal(results)
     if existing := [name for name, spec in results.specs.items() if spec.existing]:
-        yield f"No fitting preceded the validation of {words.series(existing)} in the main data."
+        yield f"We validated {words.quoted(existing, 20)} in the main data with no fitting."
     if "centres" in results.tables:
         verb = "left out in turn" if results.developed else "assessed on its own"
         if "centre_summary" in results.tables:
@@ -221,7 +226,7 @@ def _validation(results: Results) -> Iterator[str]:
         yield f"Each {results.label(analysis.centre or '')} was {verb}."
     for name in results.cohorts[1:]:
         cohort, sampling = analysis.cleaning.external[name], results.samples[name].sampling
-        whom = f"{_cohorts([name])} of {sample_words(results, name)}"
+        whom = f"{_cohorts([name])}, which had {sample_words(results, name)}"
         which = "models were" if len(results.specs) > 1 else "model was"
         yield f"The final {which} validated, unchanged, in {whom}."
         if seen := results.table("flow", cohort=name, step="seen_in_development").removed.sum():
@@ -242,7 +247,7 @@ def _validation(results: Results) -> Iterator[str]:
         yield f"{which} updated in {where} {words.series(ways)}."
         yield "Each update was cross-validated there."
     if "subgroups" in results.tables:
-        by = words.series(list(map(results.label, analysis.cleaning.subgroups)), 20)
+        by = words.series(list(map(results.in_prose, analysis.cleaning.subgroups)), 20)
         yield f"Performance was also assessed in subgroups by {by}."
     if any(
         name in results.tables and results.table(name).estimate.isna().any()

@@ -42,15 +42,21 @@ class Names:
             self.values |= zip(design.names, design.values, strict=True)
             self.kinds |= zip(design.names, design.kinds, strict=False)
 
+    def value(self, variable: str, level: str) -> str:
+        return {"0": "no", "1": "yes"}.get(level, level) if self.is_yes_no(variable) else level
+
     def level(self, variable: str, value: str) -> str:
-        shown = {"0": "no", "1": "yes"}.get(value, value) if self.is_yes_no(variable) else value
-        return f"{self.label(variable)}: {shown}"
+        return f"{self.label(variable)}: {self.value(variable, value)}"
 
     def factor(self, node: Node) -> str:
         if node.op == "name":
             return self.label(node.value)
         if node.op in _WRAPPERS:
-            return _WRAPPERS[node.op].format(self.factor(node.args[0]))
+            inner = node.args[0]
+            is_sum = inner.op in ("+", "-", "/") and node.op != "I"
+            return _WRAPPERS[node.op].format(
+                f"({self.factor(inner)})" if is_sum else self.factor(inner)
+            )
         if node.op == "==" and [part.op for part in node.args] == ["name", "text"]:
             return self.level(*(part.value for part in node.args))
         if node.op == "*" and all(names_in(part) for part in node.args):
@@ -81,7 +87,7 @@ class Names:
                 "ns": f"a natural spline with {words.counted(size, 'degree')} of freedom",
                 "poly": f"a polynomial of degree {size}",
             }
-            return f"{self.factor(node.args[0])} (as {form[node.op]})"
+            return f"{self.factor(node.args[0])} as {form[node.op]}"
 
         return " × ".join(map(one, term))
 
@@ -99,10 +105,8 @@ class Names:
             return " × ".join(map(self._part, self.kinds[name].parts))
         if name not in self.values:
             return name
-        if len(text := self._part(Part(self.values[name]))) <= _LONGEST_RULE or not names_in(
-            self.values[name]
-        ):
+        text, inputs = self._part(Part(self.values[name])), names_in(self.values[name])
+        if len(text) <= _LONGEST_RULE or not inputs:
             return text
-        inputs = names_in(self.values[name])
         alike = [other for other, value in self.values.items() if names_in(value) == inputs]
         return f"{' × '.join(map(self.label, inputs))} (part {alike.index(name) + 1})"

@@ -9,12 +9,13 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from heldout import words
 from heldout.report.answer import opening
 from heldout.report.blocks import (
     Block,
-    Citable,
     Figure,
     Figures,
+    Grid,
     Section,
     Text,
     by_topic,
@@ -71,7 +72,10 @@ def _at_horizon(results: Results) -> Section:
         if isinstance(block, Figures):
             panels = [replace(p, name=f"{p.name}_at{results.horizon:g}") for p in block.panels]
             block = replace(block, panels=panels)
-        return replace(block, main=False) if isinstance(block, Citable) else block
+        if isinstance(block, Figures | Grid):
+            when = words.capital(results.outcome.when.strip())
+            block = replace(block, caption=f"{when}. {block.caption}", main=False)
+        return block
 
     blocks: list[Block] = [Text("Read these as for the first horizon.")]
     for module in (performance, calibration, usefulness):
@@ -120,4 +124,4 @@ def write_page(folder: Path, results: Results) -> None:
         files = Files(figures, analysis.figure_formats, analysis.dpi, pictures)
         render(panels_of(sections), files, int(os.environ.get("OMP_NUM_THREADS", 1)))
         (folder / "report.html").write_text(page(results, sections, figures), encoding="utf-8")
-        write_word(folder / "report.docx", opening(results), sections, pictures)
+        write_word(folder / "report.docx", results, sections, pictures)

@@ -25,8 +25,8 @@ def rows_with(sample: Sample, variable: str, level: str, is_yes_no: bool = False
     if variable not in sample.table:
         return np.ones(sample.n, bool)
     column = sample.table[variable]
-    if is_yes_no:
-        return column.values == 1
+    if column.levels is None and (level or is_yes_no):
+        return column.values == float(level or 1)
     return column.values == column.position(level) if level else ~np.isnan(column.values)
 
 

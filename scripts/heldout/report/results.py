@@ -1,6 +1,7 @@
 """The tables of a finished analysis, with the look-ups that the report needs."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -24,6 +25,7 @@ from heldout.outcomes import Outcome
 from heldout.pipeline.keys import versions
 from heldout.report.names import Names
 from heldout.sample import Sample
+from heldout.table import DATE
 from heldout.tables import Tables, where
 from heldout.validate.headline import for_new_patients
 from heldout.validate.performance import Performance
@@ -35,6 +37,11 @@ PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#3
 # Past this gap between the two cross-validated AUCs, the reader is told why they differ.
 POOLING_GAP = 0.02
 _FEW_MODELS = 3
+_UPDATES = {
+    "intercept": "with a new {level}",
+    "logistic": "with a new {level} and slope",
+    "refit": "refitted",
+}
 DESIGNS = {
     "apparent": "Apparent",
     "development": "Split, development part",
@@ -93,8 +100,7 @@ class Results:
 
     @cached_property
     def outcome(self) -> Outcome:
-        outcome = self.sample.outcome.at(self.horizon)
-        return replace(outcome, label=self.analysis.labels.get(outcome.name, outcome.label))
+        return self.sample.outcome.at(self.horizon).labelled(self.analysis.labels)
 
     @cached_property
     def specs(self) -> dict[str, ModelSpec]:
@@ -120,7 +126,11 @@ class Results:
 
     def spec_of(self, model: str) -> ModelSpec:
         """For an updated model, that of its original."""
-        return self.specs[model.split("@")[0]]
+        return self.specs[self._updates[model].original if model in self._updates else model]
+
+    @cached_property
+    def _updates(self) -> dict[str, Update]:
+        return {update.key.model: update for update in self.updates}
 
     @property
     def cohorts(self) -> list[str]:
@@ -217,11 +227,13 @@ class Results:
         """Whom a held-out design predicts for, to follow "in"."""
         split = self.analysis.split
         if key.design == "split" and isinstance(split, FromDate):
-            return f"the later period ({split.column} from {split.start})"
+            return f"the later period ({self.label(split.column)} from {split.start})"
         if key.design == "split":
             return (
                 f"the validation part of {'a random' if isinstance(split, float) else 'the'} split"
             )
+        if key.design == "centre" and self.spec_of(key.model).existing:
+            return f"the main data, by {self.label(self.analysis.centre or '')}"
         if key.design == "centre":
             return f"each {self.label(self.analysis.centre or '')} left out in turn"
         if key.design in ("cv", "bootstrap"):
@@ -229,7 +241,7 @@ class Results:
         return self.cohort_words(key.cohort or MAIN)
 
     def cohort_words(self, cohort: str) -> str:
-        return "the main data" if cohort == MAIN else f"cohort {cohort}"
+        return "the main data" if cohort == MAIN else f"cohort “{cohort}”"
 
     def design_name(self, key: Key) -> str:
         split = self.analysis.split
@@ -237,6 +249,8 @@ class Results:
             return f"Later period, from {split.start}"
         if isinstance(split, FromDate) and key.design == "development":
             return f"Earlier period, before {split.start}"
+        if key.design == "centre" and self.spec_of(key.model).existing:
+            return f"By {self.label(self.analysis.centre or '')}"
         if key.design == "centre":
             return f"Each {self.label(self.analysis.centre or '')} left out"
         if key.design != "external":
@@ -254,6 +268,11 @@ class Results:
         others = [name for name in self.specs if name != self.best]
         return [self.best, *(others if len(self.specs) <= _FEW_MODELS else [])]
 
+    @cached_property
+    def in_order(self) -> list[str]:
+        """Every model and update, with those in front first."""
+        return list(dict.fromkeys([*self.in_front, *self.kept_models]))
+
     def is_yes_no(self, name: str) -> bool:
         column = self.sample.table.get(name)
         if column is None or column.levels is not None:
@@ -262,9 +281,16 @@ class Results:
 
     @cached_property
     def names(self) -> Names:
+        return self._names(self.label)
+
+    @cached_property
+    def names_in_prose(self) -> Names:
+        return self._names(self.in_prose)
+
+    def _names(self, label: Callable[[str], str]) -> Names:
         formulas = (spec.formula for spec in self.specs.values() if isinstance(spec, FormulaSpec))
         terms = (term for formula in formulas for term in terms_of(formula, self.sample.dot))
-        return Names(self.label, self.is_yes_no, terms, self.designs)
+        return Names(label, self.is_yes_no, terms, self.designs)
 
     def bootstrap_doubtful(self, model: str) -> bool:
         return self.measure(Key(model, "bootstrap"), "calibration_slope").under_corrected is True
@@ -312,7 +338,28 @@ class Results:
 
     def label(self, name: str) -> str:
         column = self.outcome if name == self.outcome.name else self.sample.table.get(name)
-        return self.analysis.labels.get(name) or (column.label if column else "") or name
+        in_file = column.label if column and column.label != DATE else ""
+        return self.analysis.labels.get(name) or in_file or name
+
+    def in_prose(self, name: str) -> str:
+        """A label such as "Age, years" would break up a list."""
+        what, comma, unit = self.label(name).rpartition(", ")
+        return f"{what} ({unit})" if comma and "(" not in what + unit else self.label(name)
+
+    @property
+    def time_label(self) -> str:
+        timing = self.analysis.cleaning.timing
+        return self.label(timing.column) if timing else ""
+
+    def update_words(self, method: str) -> str:
+        return _UPDATES[method].format(level=self.outcome.words.level)
+
+    def model_words(self, model: str) -> str:
+        """Within a sentence."""
+        if not (update := self._updates.get(model)):
+            return f"“{model}”"
+        where = self.cohort_words(update.key.cohort or MAIN)
+        return f"“{update.original}”, {self.update_words(update.method)} in {where}"
 
     @property
     def target(self) -> str:

@@ -21,7 +21,7 @@ def figure(results: Results, row: Any) -> str:
     measure = MEASURES[
         results.outcome.roles.level if row.aspect == "level" else "calibration_slope"
     ]
-    return f"{measure.label.lower()} {measure.text(row.estimate, row.lower, row.upper)}"
+    return f"{measure.in_prose} {measure.text(row.estimate, row.lower, row.upper)}"
 
 
 def _in_brackets(results: Results, row: Any) -> str:
@@ -39,6 +39,20 @@ def cell(row: Any) -> str:
     if row.verdict == "good":
         return "Good"
     return f"Unclear: {more_data(row.needed) if words.known(row.needed) else 'not measurable'}"
+
+
+def in_prose(results: Results, key: Key) -> str:
+    """For a paper, which has just given the figures."""
+    rows, parts = list(results.leading("verdicts", key).itertuples()), []
+    for verdict, was in (("good", "was good in"), ("unclear", "was uncertain in")):
+        if aspects := [row.aspect for row in rows if row.verdict == verdict]:
+            parts.append(f"{was} {words.series(aspects)}")
+    parts += [
+        f"was off in {row.aspect}, with predictions {row.direction}"
+        for row in rows
+        if row.verdict == "off"
+    ]
+    return f"Calibration {'; it '.join(parts)}" if parts else ""
 
 
 def sentence(results: Results, key: Key) -> str:

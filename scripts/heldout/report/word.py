@@ -13,7 +13,8 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from docx.shared import Cm, Inches, Pt, RGBColor
 
-from heldout.report.answer import Opening
+from heldout.report import results_text
+from heldout.report.answer import overview
 from heldout.report.blocks import (
     Block,
     Checklist,
@@ -29,6 +30,7 @@ from heldout.report.blocks import (
     numbering,
     unfolded,
 )
+from heldout.report.results import Results
 
 # The width of the text on an A4 page, in inches and in twentieths of a point.
 _INCHES, _TWIPS = 6.69, 9638
@@ -44,6 +46,11 @@ def _run(text: str, look: str = "") -> str:
     return f'<w:r><w:rPr>{look}</w:rPr><w:t xml:space="preserve">{escape(_clean(text))}</w:t></w:r>'
 
 
+def _unbroken(cell: str) -> str:
+    """A line may end before an interval, but not inside it."""
+    return cell.replace(" to ", "\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}")
+
+
 def _link(block: Citable) -> str:
     return f'<w:hyperlink w:anchor="{block.anchor}">{_run(block.label)}</w:hyperlink>'
 
@@ -52,8 +59,7 @@ def _widths(header: Sequence[str], rows: Sequence[Sequence[str]], words: int) ->
     """Each column gets room for its longest word. The rest goes to those with more to hold."""
     columns = list(zip(header, *rows, strict=True))
     least = [
-        min(max(len(word) for cell in own for word in [*cell.split(), ""]), 24) + 2
-        for own in columns
+        min(max(len(word) for cell in own for word in cell.split(" ")), 24) + 2 for own in columns
     ]
     wanted = [
         max(own, min(max(map(len, cells[1:])), 45 if place < words else 26) + 2)
@@ -119,7 +125,9 @@ class _Writer:
         styles["Table Title"].paragraph_format.keep_with_next = True
         styles["Legend"].paragraph_format.keep_together = True
         for name in ("Title", "Heading 1", "Heading 2", "Heading 3"):
-            styles[name].font.color.rgb = RGBColor(0, 0, 0)
+            font = styles[name].font
+            font.element.rPr.rFonts.attrib.clear()  # or the theme's font would win
+            font.name, font.color.rgb = "Arial", RGBColor(0, 0, 0)
         about = self.document.core_properties
         about.author = about.comments = ""
         number = f'<w:fldSimple {_W} w:instr="PAGE"><w:r><w:t>1</w:t></w:r></w:fldSimple>'
@@ -148,7 +156,12 @@ class _Writer:
             _link(self.places[topic]) for topic in topics if topic in self.places
         )
 
+    def sentence(self, sentence: results_text.Sentence) -> str:
+        cited = self.cited(sentence.topics)
+        return _run(sentence.text) + (_run(" (") + cited + _run(").") if cited else _run("."))
+
     def table(self, header: Sequence[str], rows: Sequence[Sequence[str]], words: int) -> None:
+        rows = [[*row[:words], *map(_unbroken, row[words:])] for row in rows]
         cells = [list(map(_run, row)) for row in rows]
         self._add(_table(header, cells, _widths(header, rows, words), words))
 
@@ -162,6 +175,8 @@ class _Writer:
                 str(self.pictures / f"{panel.name}.png"), Inches(width)
             )
             picture._inline.docPr.set("descr", _clean(panel.title))
+            for side in ("distL", "distR"):
+                picture._inline.set(side, "0")
             room -= width
         if line:
             line.paragraph_format.keep_with_next = True
@@ -194,12 +209,12 @@ class _Writer:
             self.paragraph(_run(block.note), "Note")
 
 
-def write_word(path: Path, opening: Opening, sections: list[Section], pictures: Path) -> None:
+def write_word(path: Path, results: Results, sections: list[Section], pictures: Path) -> None:
     in_body, in_supplement = numbering(), numbering("S")
     # A paper describes its patients before it compares models.
     patients, *others = sections
-    if opening.overview.rows:
-        sections = [replace(patients, blocks=[*patients.blocks, opening.overview]), *others]
+    if (models := overview(results)).rows:
+        sections = [replace(patients, blocks=[*patients.blocks, models]), *others]
     numbered = {
         section.title: [
             (in_body if getattr(block, "main", False) else in_supplement)(block)
@@ -210,28 +225,25 @@ def write_word(path: Path, opening: Opening, sections: list[Section], pictures: 
     every = [block for blocks in numbered.values() for block in blocks]
     body = [block for block in every if getattr(block, "main", False)]
     writer = _Writer(pictures, by_topic(block for block in every if not isinstance(block, Folded)))
-    writer.paragraph(_run(opening.title), "Title")
+    writer.paragraph(_run(results.analysis.title), "Title")
     writer.heading("Methods", 1)
     for block in body:
         if isinstance(block, Text):
             writer.heading(block.label.removeprefix("Methods: ").capitalize(), 2)
             writer.block(block)
     writer.heading("Results", 1)
-    for line in opening.answer:
-        text = _run(line.text)
-        if cited := writer.cited(line.topics):
-            text = f"{_run(line.text.removesuffix('.') + ' (')}{cited}{_run(').')}"
-        writer.paragraph(_run(f"{line.question}. ", "<w:b/>") + text)
-    if opening.findings:
-        writer.heading("Cautions", 2)
-    for finding in opening.findings:
-        writer.paragraph(_run(finding.text), "ListBullet")
+    for sentences in results_text.paragraphs(results):
+        writer.paragraph(_run(" ").join(map(writer.sentence, sentences)))
     for heading, kind in (("Tables", Grid), ("Figures", Figures)):
         writer.heading(heading, 1, new_page=True)
         for block in body:
             if isinstance(block, kind):
                 writer.block(block)
     writer.heading("Supplement", 1, new_page=True)
+    if len(findings := results.table("findings")):
+        writer.heading("Cautions for the discussion", 2)
+    for finding in findings.itertuples():
+        writer.paragraph(_run(finding.text), "ListBullet")
     for heading, blocks in numbered.items():
         writer.heading(heading, 2)
         rest = [block for block in blocks if not getattr(block, "main", False)]

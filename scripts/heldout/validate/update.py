@@ -28,6 +28,7 @@ from heldout.validate.folds import Fold
 
 @dataclass(frozen=True)
 class Update:
+    original: str
     method: str
     key: Key
     # Its cross-validation.
@@ -121,5 +122,7 @@ def validate_and_update(model: Model, sample: Sample, job: External) -> InCohort
         keeps_ranks = method != "refit" and bool(np.dot(*slopes) >= 0)
         keeps_ranks &= final.competing is None
         kept = final.model.pruned()
-        updates.append(Update(method, key, fold, held_out, kept, final.notes, keeps_ranks))
+        updates.append(
+            Update(spec.name, method, key, fold, held_out, kept, final.notes, keeps_ranks)
+        )
     return InCohort(model.forecast(sample.table, sample.n), updates)

@@ -150,10 +150,6 @@ class Binary(Risk):
     def groups(self, y: Floats) -> dict[str, Flags]:
         return {"non_events": y == 0, "events": y == 1}
 
-    def group_name(self, group: str) -> str:
-        values = {"non_events": self.non_event, "events": self.event}
-        return f"{self.name} = {values[group]}" if group in values else "All"
-
     def by_level(self, rows: Observed, level: pd.Series) -> pd.DataFrame:
         from heldout.outcomes.binary import tables
 

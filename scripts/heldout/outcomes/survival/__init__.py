@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Self
@@ -41,6 +41,11 @@ _UNIT = re.compile(r"(?i)(?<![a-z])(hour|day|week|month|year)s?(?![a-z])")
 _GRID = 20
 # Cohorts whose follow-up and event rate both differ by more than this factor use other units.
 _OTHER_UNITS = 5
+
+
+def _unit(text: str) -> str:
+    found = _UNIT.search(text)
+    return f"{found[1].lower()}s" if found else ""
 
 
 @dataclass(frozen=True)
@@ -103,10 +108,9 @@ class Survival(Risk):
     def define(cls, name: str, columns: Table, event: str | None, timing: Timing | None) -> Self:
         assert timing is not None
         states = coding.states(name, columns[name], event, timing.competing)
-        unit = _UNIT.search(f"{columns[timing.column].label} {timing.column}")
         return cls(
             *(name, columns[name].label, *states, timing.column, timing.censor_at),
-            unit=f"{unit[1].lower()}s" if unit else "",
+            unit=_unit(f"{columns[timing.column].label} {timing.column}"),
             horizons=tuple(timing.horizons),
         )
 
@@ -310,12 +314,6 @@ class Survival(Risk):
         members = {name: y["status"] == status for name, status in groups.items()}
         return {name: rows for name, rows in members.items() if rows.any()}
 
-    def group_name(self, group: str) -> str:
-        values = {"events": self.event, "competing": " or ".join(self.competing)}
-        if group in values:
-            return f"{self.name} = {values[group]}"
-        return "Censored" if group == "censored" else "All"
-
     def by_level(self, rows: Observed, level: pd.Series) -> pd.DataFrame:
         from heldout.outcomes.survival import tables
 
@@ -338,6 +336,9 @@ class Survival(Risk):
         return float(-np.expm1(-max(gain, 0) / len(y)) / self.most_r2(y))
 
     # Wording
+
+    def labelled(self, labels: Mapping[str, str]) -> Self:
+        return replace(super().labelled(labels), unit=_unit(labels.get(self.time, "")) or self.unit)
 
     def at_time(self, time: float) -> str:
         if not self.unit:
@@ -376,7 +377,7 @@ class Survival(Risk):
         if self.censor_at is not None:
             text.append(f"All follow-up was ended at {self.at_time(self.censor_at)}.")
         if self.competing:
-            text.append(f"The competing event was {self.group_name('competing')}.")
+            text.append(f"The competing event was {self.name} = {' or '.join(self.competing)}.")
         return text
 
     def fitting(self) -> list[str]:

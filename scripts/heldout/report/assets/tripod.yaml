@@ -33,7 +33,7 @@
 - {item: 20c, asks: Evaluation patients beside development patients, see: [case_mix], needs: [case_mix]}
 - {item: 21, asks: Participants and events in each analysis, see: [performance]}
 - {item: 22, asks: "The full model, so that others can use it", see: [equation], needs: [coefficients], rest: Any limits on access or reuse}
-- {item: 23a, asks: Performance with intervals, see: [performance, calibration_plot]}
+- {item: 23a, asks: Performance with intervals, see: [summary, calibration_plot]}
 - {item: 23a, asks: Performance in key subgroups, see: [subgroups], needs: [subgroups]}
 - {item: 23b, asks: How performance varies between clusters, see: [centres, centre_summary], needs: [centres]}
 - {item: 24, asks: Any updated model and its performance, see: [updates, updated equation], needs: [updates]}

@@ -31,7 +31,7 @@ def findings(results: Results) -> list[Finding]:
     return found + [
         replace(own, kind=check.__name__, text=f"For the risk{other.outcome.when}: {own.text}")
         for other in results.at_other_horizons
-        for check in (models.calibration, models.parts, follow_up.censoring)
+        for check in (models.calibration, models.parts, follow_up.censoring, rivals.any_threshold)
         for own in check(other)
     ]
 

@@ -21,8 +21,8 @@ def leaks(results: Results) -> Iterator[Finding]:
         )
     for row in results.table("flow", step="seen_in_development").itertuples():
         yield Finding(
-            f"{words.count(row.removed)} rows of {row.cohort} belong to patients who are also in "
-            "the development data, and were left out of its validation.",
+            f"{words.count(row.removed)} rows of cohort “{row.cohort}” belong to patients who are "
+            "also in the development data, and were left out of its validation.",
             "the same data.id, or the same values, in both files",
         )
 
@@ -36,7 +36,7 @@ def odd_values(results: Results) -> Iterator[Finding]:
             "a level such as Unknown",
         )
     apart = [
-        f"{results.label(row.variable)} in cohort {row.cohort}"
+        f"{results.label(row.variable)} in cohort “{row.cohort}”"
         for row in results.table("case_mix", level="").itertuples()
         if abs(row.standardised_difference) > _CASE_MIX and not results.is_yes_no(row.variable)
         if row.variable in results.about.predictors or not words.known(results.size().events)
@@ -97,7 +97,8 @@ def sample(results: Results) -> Iterator[Finding]:
         if r.needed > r.available
     ]
     if short:
-        needs = words.series([f"{r.model} ({words.count(r.needed)} needed)" for r in short], 4)
+        short.sort(key=lambda row: results.in_order.index(row.model))
+        needs = words.series([f"“{r.model}” ({words.count(r.needed)} needed)" for r in short], 4)
         yield Finding(
             f"The sample of {words.count(short[0].available)} is smaller than is "
             f"recommended for {needs}.",

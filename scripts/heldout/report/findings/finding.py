@@ -16,4 +16,4 @@ class Finding:
 
 
 def in_cohort(cohort: str) -> str:
-    return "" if cohort == MAIN else f" in cohort {cohort}"
+    return "" if cohort == MAIN else f" in cohort “{cohort}”"

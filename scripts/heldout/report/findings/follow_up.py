@@ -51,7 +51,7 @@ def changing_effects(results: Results) -> Iterator[Finding]:
         changing = terms[(terms.p_value < 0.05 / len(terms)) & (terms.drift > np.log(_DRIFT))]
         if len(changing):
             named = words.series(list(map(results.names.term, changing.term)), 4, "; ")
-            found.append(f"{named} in {model}")
+            found.append(f"{named} in “{model}”")
     if found:
         yield Finding(
             f"Hazards are not proportional for {'; and for '.join(found[:3])}"

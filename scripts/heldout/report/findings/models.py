@@ -16,10 +16,9 @@ _OPTIMISM = 0.05
 
 def _listed(results: Results, keys: list[Key], metric: str) -> str:
     """These models and cohorts, each with its value of a measure."""
-    label = MEASURES[metric].label
-    label = label if label[1:2].isupper() or len(label) < 4 else label.lower()
+    label = MEASURES[metric].in_prose
     figures = (words.number(results.headline(key, metric).estimate, 2) for key in keys)
-    names = (key.model + in_cohort(key.cohort or MAIN) for key in keys)
+    names = (f"“{key.model}”{in_cohort(key.cohort or MAIN)}" for key in keys)
     return words.series([f"{n} ({label} {f})" for n, f in zip(names, figures, strict=True)], 4)
 
 
@@ -27,7 +26,7 @@ def no_skill(results: Results) -> Iterator[Finding]:
     skill = MEASURES[results.outcome.roles.skill]
     if empty := [model for model in results.specs if verdicts.predicts_a_constant(results, model)]:
         yield Finding(
-            f"Everyone gets the same prediction from {words.series(empty, 4)}.",
+            f"Everyone gets the same prediction from {words.quoted(empty)}.",
             "no predictor in the final model",
         )
     # A miscalibrated model can have no R² to speak of, and still rank patients well.
@@ -60,9 +59,11 @@ def calibration(results: Results) -> Iterator[Finding]:
     repeated |= (off.design == "bootstrap") & off.duplicated(["model", "cohort", "direction"])
     off = off[off.model.isin(results.specs) & ~repeated]
     for own in split_by(off, ["design", "cohort", "direction"]).values():
-        rows = list(own.itertuples())
+        rows = sorted(own.itertuples(), key=lambda row: results.in_order.index(row.model))
         key = key_of(rows[0])
-        models = words.series([f"{r.model}, with {verdicts.figure(results, r)}" for r in rows], 3)
+        models = words.series(
+            [f"“{r.model}”, with {verdicts.figure(results, r)}" for r in rows], 3, "; "
+        )
         yield Finding(
             f"In {results.test_name(key)}, predictions are {rows[0].direction} for {models}.",
             verdicts.RULE,
@@ -77,15 +78,15 @@ def parts(results: Results) -> Iterator[Finding]:
         key = key_of(next(own.itertuples()))
         shared = set(results.leading("verdicts", key).direction)
         found = [
-            f"{row.direction} where {results.label(row.variable)} is {row.level}, with "
-            f"{verdicts.figure(results, row)}"
+            f"{row.direction} where {results.in_prose(row.variable)} is "
+            f"{results.names.value(row.variable, row.level)}, with {verdicts.figure(results, row)}"
             for row in own.itertuples()
             if row.direction not in shared
         ]
         if found:
             yield Finding(
-                f"Predictions of {key.model}{in_cohort(key.cohort or MAIN)} are "
-                f"{words.series(found, 3)}.",
+                f"Predictions of “{key.model}”{in_cohort(key.cohort or MAIN)} are "
+                f"{words.series(found, 3, '; ')}.",
                 verdicts.RULE,
                 key,
             )
@@ -93,8 +94,8 @@ def parts(results: Results) -> Iterator[Finding]:
 
 def overfitting(results: Results) -> Iterator[Finding]:
     gaps = [
-        f"{model} (by {words.number(gap, 2, 2)})"
-        for model in results.developed
+        f"“{model}” (by {words.number(gap, 2, 2)})"
+        for model in sorted(results.developed, key=results.in_order.index)
         if (gap := results.optimism(model)) > _OPTIMISM
     ]
     if gaps:
@@ -105,8 +106,7 @@ def overfitting(results: Results) -> Iterator[Finding]:
         )
     if wide := [model for model in results.developed if results.bootstrap_doubtful(model)]:
         yield Finding(
-            f"The bootstrap corrects too little for {words.series(wide, 4)}. "
-            "Trust cross-validation.",
+            f"The bootstrap corrects too little for {words.quoted(wide)}. Trust cross-validation.",
             "a corrected slope under 0.75; or fewer than three events a parameter, or six "
             "patients if the outcome is continuous",
         )
@@ -122,7 +122,7 @@ def pooling(results: Results) -> Iterator[Finding]:
     for sign, reason in ((1, bias), (-1, higher)):
         if models := [model for model, gap in gaps.items() if sign * gap > POOLING_GAP]:
             yield Finding(
-                f"For {words.series(models, 4)} the AUC here, which is the mean of the folds, "
+                f"For {words.quoted(models)} the AUC here, which is the mean of the folds, "
                 f"differs from the pooled one in the tables. {reason}",
                 f"the pooled AUC and the fold mean differ by over {POOLING_GAP}",
             )
@@ -140,7 +140,8 @@ def resamples(results: Results) -> Iterator[Finding]:
     }
     for event, (what, remedy) in remedies.items():
         met = [
-            f"{getattr(row, event)} of {row.resamples} resamples of {row.model} "
+            f"{getattr(row, event)} of {row.resamples} resamples of "
+            f"{results.model_words(row.model)} "
             f"({results.design_words(key_of(row))}"
             + (
                 ", for the competing events alone)"
@@ -151,7 +152,9 @@ def resamples(results: Results) -> Iterator[Finding]:
             if getattr(row, event)
         ]
         met += [
-            f"the final fit of {u.key.model}" for u in results.updates if mishaps(u.notes)[event]
+            f"the final fit of {results.model_words(u.key.model)}"
+            for u in results.updates
+            if mishaps(u.notes)[event]
         ]
         if met:
             yield Finding(

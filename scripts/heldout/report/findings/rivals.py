@@ -23,7 +23,7 @@ def _existing_models(results: Results) -> Iterator[Finding]:
             where = f" in {results.test_name(key)}" if key.cohort else ""
             figures = [words.number(row.estimate, 4) for row in (better, worse)]
             yield Finding(
-                f"The existing model {theirs.model} predicted better than {key.model}{where}: "
+                f"The existing model “{theirs.model}” predicted better than “{key.model}”{where}: "
                 f"{error.label} {figures[0]} against {figures[1]}. The comparison of models says "
                 "whether chance could explain that.",
                 f"a lower {error.label} than the best model developed here",
@@ -39,7 +39,7 @@ def _no_benefit(results: Results, everywhere: bool) -> Iterator[Finding]:
             rivals = dict.fromkeys("everyone" if row.treat_all > 0 else "nobody" for row in beaten)
             thresholds = words.series([words.percent(row.threshold) for row in beaten])
             yield Finding(
-                f"Acting on {key.model} does no better than treating {' or '.join(rivals)} at a "
+                f"Acting on “{key.model}” does no better than treating {' or '.join(rivals)} at a "
                 f"threshold of {thresholds}, in {results.test_name(key)}.",
                 "net benefit no higher than that of treating everyone or nobody",
                 key,
@@ -56,11 +56,17 @@ def thresholds(results: Results) -> Iterator[Finding]:
     return _no_benefit(results, everywhere=False)
 
 
+def any_threshold(results: Results) -> Iterator[Finding]:
+    """For a later horizon, whose findings do not open the report."""
+    yield from _no_benefit(results, everywhere=True)
+    yield from thresholds(results)
+
+
 def given_predictions(results: Results) -> Iterator[Finding]:
     for name, spec in results.specs.items():
         if spec.given:
             yield Finding(
-                f"The predictions of {name} were taken as given, and not held out. If they were "
+                f"The predictions of “{name}” were taken as given, and not held out. If they were "
                 "fitted to these patients, its figures flatter it.",
                 "a column of another tool's predictions",
                 results.honest(name),

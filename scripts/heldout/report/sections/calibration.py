@@ -8,7 +8,17 @@ from heldout import words
 from heldout.config.spec import MAIN, Key
 from heldout.measures import MEASURES
 from heldout.report import privacy, verdicts
-from heldout.report.blocks import Block, Figure, Figures, Folded, Grid, Section, Text, under
+from heldout.report.blocks import (
+    MOST_ROWS,
+    Block,
+    Figure,
+    Figures,
+    Folded,
+    Grid,
+    Section,
+    Text,
+    under,
+)
 from heldout.report.findings.finding import in_cohort
 from heldout.report.plots import validation as plots
 from heldout.report.results import Results, file_name, key_of
@@ -16,8 +26,6 @@ from heldout.report.sections import follow_up
 from heldout.report.sections.shared import folded, measure_grid, shown_in
 from heldout.tables import split_by
 from heldout.validate.verdicts import ASPECTS, SLOPES
-
-UPDATES = {"intercept": "new intercept", "logistic": "new intercept and slope", "refit": "refitted"}
 
 
 def section(results: Results) -> Section:
@@ -27,34 +35,34 @@ def section(results: Results) -> Section:
         "development data the intercept is near 0 almost by construction, so only other centres or "
         "cohorts can test it."
     )
-    blocks = [introduction, *_verdicts(results), *folded(results, partial(_of_models, results))]
+    blocks = [introduction, *folded(results, partial(_of_models, results))]
     return Section("calibration", "Calibration", [*blocks, *_updates(results)])
 
 
 def _of_models(results: Results, models: list[str]) -> list[Block]:
-    """The first panel is the one that the first screen shows."""
-    grids, panels = [], []
+    blocks = _verdicts(results, models)
     for model in models:
         keys = [key for key in results.keys(model) if key.held_out]
+        if model not in results.developed:  # by centre, its predictions are the same
+            keys = [key for key in keys if key.design != "centre"]
         named = {results.design_name(key): key for key in keys}
-        grids.append(
-            measure_grid(
-                results,
-                f"Calibration of {model}",
-                named,
-                shown_in(results, "calibration"),
-                topic="calibration",
-            )
-        )
-        panels += [
-            _plot(results, key, f"{model}, {results.design_words(key)}")
-            for key in sorted(keys, key=lambda key: key != results.honest(key.model))
-            if key.design != "bootstrap"
-        ]
+        caption, measures = f"Calibration of “{model}”", shown_in(results, "calibration")
+        blocks += [_plots(results, model, keys), follow_up.risk_groups(results, model)]
+        blocks.append(measure_grid(results, caption, named, measures, topic="calibration"))
+    return blocks
+
+
+def _plots(results: Results, model: str, keys: list[Key]) -> Figures:
+    """The best model's first panel is the one that the first screen shows."""
+    panels = [
+        _plot(results, key, f"{model}, {results.design_words(key)}")
+        for key in sorted(keys, key=lambda key: key != results.honest(model))
+        if key.design != "bootstrap"
+    ]
     caption = (
-        f"Observed against predicted, for held-out patients. The {results.outcome.curve_name}, "
-        "with its 95% band, and the groups, with 95% intervals, should lie on the diagonal. The "
-        "curve covers the middle 99% of predictions"
+        f"Calibration of “{model}” in held-out patients. The {results.outcome.curve_name}, with "
+        "its 95% band, and the groups, with 95% intervals, should lie on the diagonal. The curve "
+        "covers the middle 99% of predictions"
     )
     if len(results.table("risk_histogram")):
         caption += (
@@ -65,16 +73,12 @@ def _of_models(results: Results, models: list[str]) -> list[Block]:
         caption += (
             ", and the axes little more. Each grey dot stands for five or more similar patients."
         )
-    if any(
-        (results.leading("calibration", model=model).n < privacy.fewest_rows(results)).any()
-        for model in models
-    ):
+    if (results.leading("calibration", model=model).n < privacy.fewest_rows(results)).any():
         caption += " Groups of fewer than five patients are not drawn."
-    figures = Figures(panels, caption, topic="calibration_plot", main=results.best in models)
-    return [figures, follow_up.risk_groups(results, models), *grids]
+    return Figures(panels, caption, topic="calibration_plot", main=model == results.best)
 
 
-def _verdicts(results: Results) -> list[Block]:
+def _verdicts(results: Results, models: list[str]) -> list[Block]:
     note = (
         f"Tolerated are a slope from {SLOPES[0]} to {SLOPES[1]}; "
         f"{results.outcome.words.tolerated}. Good: the 95% interval lies within that. Off: the "
@@ -86,20 +90,32 @@ def _verdicts(results: Results) -> list[Block]:
         ("part_verdicts", "Verdicts within centres and subgroups", ["variable", "level"]),
     ):
         rows = []
-        for own in split_by(results.leading(table), ["model", "design", "cohort", *by]).values():
+        tests = split_by(results.leading(table), ["model", "design", "cohort", *by]).values()
+        for own in sorted(tests, key=partial(_place, results, len(tests) > MOST_ROWS)):
             first = next(own.itertuples())
+            if results.spec_of(first.model).name not in models:
+                continue
             where = results.test_name(key_of(first))
             if by and own.estimate.isna().all():
                 continue
             if first.model not in results.specs:
-                where = f"{results.cohort_words(first.cohort)}, cross-validated"
+                where = "cross-validation there"
             if by:
-                where = f"{results.label(first.variable)}: {first.level}"
+                where = results.names.level(first.variable, first.level)
                 where += in_cohort(key_of(first).cohort or MAIN)
-            rows.append([first.model, where, *map(verdicts.cell, own.itertuples())])
+            rows.append(
+                [results.model_words(first.model), where, *map(verdicts.cell, own.itertuples())]
+            )
         header = ["Model", "In", *map(str.capitalize, ASPECTS)]
         grids.append(Grid(caption, header, rows, table, "" if by else note, words=len(header)))
     return grids
+
+
+def _place(results: Results, faults_first: bool, rows: pd.DataFrame) -> tuple[bool, bool, int]:
+    """By model; but no fault is among the rows that a long table has no room for."""
+    model = rows.model.iloc[0]
+    is_sound = not (rows.verdict == "off").any()
+    return faults_first and is_sound, model not in results.specs, results.in_order.index(model)
 
 
 def _plot(results: Results, key: Key, title: str) -> Figure:
@@ -133,12 +149,11 @@ def _updates(results: Results) -> list[Block]:
     for (model, cohort), rows in split_by(table, ["model", "cohort"]).items():
         keys, panels = {"Original": Key(model, "external", cohort)}, []
         for row in rows.itertuples():
-            name, key = UPDATES[row.method], Key(row.updated_model, "cv", cohort)
-            name = name.replace("intercept", results.outcome.words.level)
+            name, key = results.update_words(row.method), Key(row.updated_model, "cv", cohort)
             keys[name.capitalize()] = key
-            panels.append(_plot(results, key, f"{model}: {name}"))
+            panels.append(_plot(results, key, f"{model}, {name}"))
         shift, line = results.leading("recalibration", keys["Original"]).itertuples()
-        subject = f"{model} in {results.cohort_words(cohort)}"
+        subject = f"“{model}” in {results.cohort_words(cohort)}"
         note = (
             ""
             if results.horizon

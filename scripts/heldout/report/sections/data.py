@@ -22,6 +22,13 @@ _STEPS = {
     "zero_weight": "with a weight of 0",
     "missing_predictor": "missing {detail}",
 }
+_GROUPS = {
+    "all": "All",
+    "events": "With the event",
+    "non_events": "Without it",
+    "competing": "Competing event",
+    "censored": "Censored",
+}
 _CRITERIA = {
     "shrinkage": "Shrinkage under 10%",
     "optimism": "Optimism in R² under 0.05",
@@ -38,9 +45,9 @@ _R2_SOURCES = {
 
 def section(results: Results) -> Section:
     diagrams = [_flow_diagram(results, cohort) for cohort in results.cohorts]
-    caption = (
-        "Participant flow. Read down from the rows in the file; those removed are at the right."
-    )
+    caption = "Participant flow, from the rows in the file down."
+    if results.table("flow").removed.sum():
+        caption += " Those removed are at the right."
     blocks: list[Block] = [Figures(diagrams, caption, topic="flow", main=True)]
     blocks += [_table_one(results, cohort) for cohort in results.cohorts]
     blocks += [
@@ -67,6 +74,11 @@ def _flow_diagram(results: Results, cohort: str) -> Figure:
     stages = [("kept", f"{words.count(read.remaining)} rows in the file")]
     for step in steps:
         detail = rule_text(results, step.detail) if step.step == "exclude" else step.detail
+        if step.step == "missing_predictor":
+            gaps = results.table("missingness", cohort=cohort)
+            lacking = (name for name in gaps.variable if f"'{name}'" in step.detail)
+            rest = step.detail.rpartition("'")[2]
+            detail = ", ".join(map(results.in_prose, lacking)) + rest
         why = _STEPS[step.step].format(detail=detail)
         stages.append(("removed", f"{words.count(step.removed)} {why}"))
     stages.append(("kept", f"Analysed: {sample_words(results, cohort)}"))
@@ -84,11 +96,9 @@ def _flow_diagram(results: Results, cohort: str) -> Figure:
 def _variable(results: Results, row: Any) -> str:
     if row.variable == results.outcome.name:
         return described(results.outcome.at(None))
-    if results.is_yes_no(row.variable):
-        return results.names.level(row.variable, "1")
-    return (
-        f"{results.label(row.variable)}: {row.level}" if row.level else results.label(row.variable)
-    )
+    if row.level or results.is_yes_no(row.variable):
+        return results.names.level(row.variable, row.level or "1")
+    return results.label(row.variable)
 
 
 def _table_one(results: Results, cohort: str) -> Grid:
@@ -114,8 +124,7 @@ def _table_one(results: Results, cohort: str) -> Grid:
     if any(too_few(sample, rows) for rows in members.values()):
         groups = {"all": groups["all"]}
     header = [
-        f"{results.outcome.group_name(name)} (n = {words.count(rows.n.iloc[0])})"
-        for name, rows in groups.items()
+        f"{_GROUPS[name]} (n = {words.count(rows.n.iloc[0])})" for name, rows in groups.items()
     ]
     # The outcome comes first. Where it makes the groups, the header has said all there is of it.
     first = 1 if len(groups) > 1 else 0
@@ -123,15 +132,20 @@ def _table_one(results: Results, cohort: str) -> Grid:
         *(rows[first : first + MOST_ROWS].itertuples() for rows in groups.values()), strict=True
     )
     note = "Median (quartiles) or count (percent), of the values that were observed."
-    note += f" {FEW} stands for too few patients to describe, and leaves the other groups blank."
+    rows = [[_variable(results, same[0]), *cells(same)] for same in variables]
+    if any(FEW in row for row in rows):
+        note += f" {FEW} stands for too few patients to describe, and leaves the others blank."
     if sample.sampling is not None:
         note += " They describe the sample, without its weights."
+    where = f" in {results.cohort_words(cohort)}" if results.cohorts[1:] else ""
+    if first:
+        note += f" The event is {described(results.outcome.at(None))}."
     if (count := len(groups["all"]) - first) > MOST_ROWS:
         note += f" The first {MOST_ROWS} of {count:,} rows."
     return Grid(
-        f"Characteristics of the patients: {cohort_name(cohort)}",
+        f"Characteristics of the patients{where}",
         ["Variable", *header],
-        [[_variable(results, same[0]), *cells(same)] for same in variables],
+        rows,
         "characteristics",
         note,
         main=True,
@@ -192,7 +206,7 @@ def _missing(results: Results) -> Grid:
     if results.analysis.cleaning.impute:
         given = any(demand.given for demand in results.analysis.cleaning.demands)
         lacking = "the outcome, a score or another tool's prediction" if given else "the outcome"
-        note = f"Missing predictors were imputed. Rows that lack {lacking} were dropped."
+        note = f"Missing predictors were imputed. Any rows that lack {lacking} were dropped."
     header = ["Variable", "Cohort", "Missing", "Share"]
     return Grid("Missing values, after exclusions", header, rows, "missingness", note, words=2)
 
@@ -221,31 +235,31 @@ def _levels(results: Results) -> Grid:
             return words.interval(value, row.lower, row.upper)
         if column == results.outcome.words.prediction:
             return results.outcome.shown(value)
-        return words.count(value) if column.endswith("events") else words.number(value)
+        return words.count(value) if column.endswith("events") else words.interval(value)
 
     def cells(row: Any) -> list[str]:
         if too_few(sample, rows_with(sample, row.variable, row.level)):
             return [FEW, *[""] * len(columns)]
         own = [words.count(row.n), *(cell(row, column) for column in columns)]
         # The last column compares with the first level, and so describes that too.
-        reference = (sample.table[row.variable].levels or [""])[0]
-        return (
-            [*own[:-1], ""] if too_few(sample, rows_with(sample, row.variable, reference)) else own
-        )
+        if results.horizon:
+            return own
+        if row.level == references[row.variable]:
+            return [*own[:-1], "Reference"]
+        is_small = too_few(sample, rows_with(sample, row.variable, references[row.variable]))
+        return [*own[:-1], ""] if is_small else own
 
     columns, sample = results.outcome.words.by_level, results.sample
+    references = {row.variable: row.level for row in results.table("levels")[::-1].itertuples()}
+    note = "Counts are of rows, and the rest is weighted. " if sample.sampling is not None else ""
+    note += "Not adjusted for other predictors."
+    note += f" Risks are{results.outcome.when}." if results.horizon else ""
     return Grid(
         "The outcome by level of each categorical predictor",
         ["Level", "n", *columns.values()],
         [[_variable(results, row), *cells(row)] for row in results.table("levels").itertuples()],
         "levels",
-        ("Counts are of rows, and the rest is weighted. " if sample.sampling is not None else "")
-        + "Not adjusted for other predictors. "
-        + (
-            f"Risks are{results.outcome.when}."
-            if results.horizon
-            else "The first level of each is the reference."
-        ),
+        note,
     )
 
 
@@ -263,10 +277,13 @@ def _sample_size(results: Results) -> Grid:
     ]
     criteria = [_CRITERIA[criterion] for criterion in split_by(table, "criterion")]
     sources = "; or ".join(_R2_SOURCES[source] for source in split_by(table, "r2_source"))
+    note = f"The R² is {sources}. The criteria are meant for a regression without a penalty."
+    if others := [name for name in results.developed if name not in set(table.get("model", []))]:
+        note += f" They do not apply to {words.quoted(others)}."
     return Grid(
         "Patients needed by Riley's criteria",
         ["Model", "Parameters", results.outcome.words.r2, *criteria, "Available"],
         rows,
         "sample_size",
-        f"The R² is {sources}. The criteria were derived for models without a penalty.",
+        note,
     )

@@ -8,7 +8,8 @@ import pandas as pd
 
 from heldout import words
 from heldout.model.effects import MOST_CURVES, MOST_LINES
-from heldout.report.blocks import Block, Figure, Figures, Grid
+from heldout.report import privacy
+from heldout.report.blocks import Block, Figure, Figures, Grid, Text
 from heldout.report.plots import models as plots
 from heldout.report.plots.nomogram import nomogram as draw_nomogram
 from heldout.report.plots.style import list_size
@@ -27,10 +28,8 @@ def _as_shown(results: Results, rows: pd.DataFrame) -> pd.DataFrame:
 
 def _value(results: Results, variable: str, value: str) -> str:
     """A number to four digits, or a level as it is."""
-    if results.is_yes_no(variable):
-        return {"0": "no", "1": "yes"}.get(value, value)
-    if results.sample.table[variable].levels is not None:
-        return value
+    if results.is_yes_no(variable) or results.sample.table[variable].levels is not None:
+        return results.names.value(variable, value)
     rounded = float(f"{float(value):.4g}")
     return f"{rounded:,.12g}".replace("-", "\N{MINUS SIGN}")
 
@@ -47,7 +46,19 @@ def _contrasts(results: Results, model: str) -> pd.DataFrame:
     changes = [
         _change(results, *own) for own in zip(rows.predictor, rows["from"], rows.to, strict=True)
     ]
-    return _as_shown(results, rows.assign(change=changes, size=rows.estimate.abs()))
+    return _as_shown(
+        results, rows.assign(change=changes, start=rows["from"], size=rows.estimate.abs())
+    )
+
+
+def _crude(results: Results, row: Any) -> str:
+    """That of a level describes its patients."""
+    sample, name = results.sample, row.predictor
+    if sample.table[name].levels is not None or results.is_yes_no(name):
+        among = (privacy.rows_with(sample, name, level) for level in (row.start, row.to))
+        if any(privacy.too_few(sample, rows) for rows in among):
+            return privacy.FEW
+    return words.interval(row.crude_estimate, row.crude_lower, row.crude_upper)
 
 
 def contrasts(results: Results, model: str) -> list[Block]:
@@ -57,15 +68,13 @@ def contrasts(results: Results, model: str) -> list[Block]:
     has_crude = "crude_estimate" in rows and rows.crude_estimate.notna().any()
     cells = []
     for row in rows.itertuples():
-        crude = (
-            [words.interval(row.crude_estimate, row.crude_lower, row.crude_upper)]
-            if has_crude
-            else []
-        )
+        crude = [_crude(results, row)] if has_crude else []
         cells.append([row.change, *crude, words.interval(row.estimate, row.lower, row.upper)])
     intervals = ", with 95% intervals" if rows.lower.notna().any() else ""
-    note = "A number goes from its lower to its upper quartile"
-    note += ", or between the values that were asked for." if results.analysis.contrasts else "."
+    note, levels = "", results.models[model].levels
+    if any(name not in levels and not results.is_yes_no(name) for name in rows.predictor):
+        note = "A numeric predictor's upper quartile is set against its lower"
+        note += ", unless other values were asked for." if results.analysis.contrasts else "."
     if any(kind.interacts for kind in results.models[model].design.kinds):
         note += " In an interaction, the other predictor stands at its median or commonest level."
     inputs = len(results.models[model].design.inputs)
@@ -78,7 +87,7 @@ def contrasts(results: Results, model: str) -> list[Block]:
     ]
     crude_note = " A crude effect has that predictor alone, in the rows where it was observed."
     grid = Grid(
-        f"Effects in {model}{intervals}",
+        f"Effects in “{model}”{intervals}",
         header,
         cells,
         "contrasts",
@@ -86,7 +95,7 @@ def contrasts(results: Results, model: str) -> list[Block]:
         main=model == results.best,
     )
     drawn = rows if len(rows) <= _MOST_IN_FOREST else rows.nlargest(_MOST_IN_FOREST, "size")
-    caption = f"Adjusted {what.lower()}s in {model}{intervals}. {note}"
+    caption = f"Adjusted {what.lower()}s in “{model}”{intervals}. {note}"
     if len(drawn) < len(rows):
         caption += f" The {len(drawn)} largest are drawn."
     return [grid, Figures([_forest(results, model, "forest", drawn)], caption)]
@@ -114,22 +123,24 @@ def interactions(results: Results, model: str) -> list[Block]:
     )
     if rows.empty:
         return []
+    levels = results.models[model].levels
     grid = Grid(
-        f"Interactions in {model}: each effect at values of the other predictor",
+        f"Interactions in “{model}”: each effect at values of the other predictor",
         ["Effect of", "At", what],
         [
             [*names(row), words.interval(row.estimate, row.lower, row.upper)]
             for row in rows.itertuples()
         ],
         "effects",
-        "A numeric partner stands at its quartiles.",
+        "" if rows.by.isin(levels).all() else "A numeric partner stands at its quartiles.",
         words=2,
     )
-    levels = results.models[model].levels
     of_factors = rows[rows.variable.isin(levels) & rows.by.isin(levels)]
     drawn = of_factors[:_MOST_IN_FOREST]
     drawn = drawn.assign(change=[", at ".join(names(row)) for row in drawn.itertuples()])
-    caption = f"{what}s for each factor of {model} at the levels of another that it interacts with."
+    caption = (
+        f"{what}s for each factor of “{model}” at the levels of another that it interacts with."
+    )
     if len(drawn) < len(of_factors):
         caption += f" These are the first {len(drawn)} of {len(of_factors)}."
     return [
@@ -163,13 +174,17 @@ def curves(results: Results, model: str) -> Figures:
     return Figures(panels, caption)
 
 
-def nomogram(results: Results, model: str) -> Figures:
+def nomogram(results: Results, model: str) -> Block:
     rows, predictors = results.table("nomogram", model=model), {}
+    levels = results.kept_models[model].levels
     if rows.empty or not len(totals := rows[rows.predictor == ""]):
-        return Figures([], "")
+        return Text(
+            "It has no nomogram. That takes 2 to 14 predictors of up to 12 levels, no interaction "
+            "and no competing event; and an update has none."
+        )
     for name, own in split_by(rows[rows.predictor != ""], "predictor").items():
         texts = [_value(results, name, value) for value in own.value]
-        predictors[results.label(name)] = own.assign(value=texts)
+        predictors[results.label(name)] = own.assign(value=texts, is_level=name in levels)
     predictions = {
         results.outcome.at(by if words.known(by) else None).axes[0]: own
         for by, own in split_by(totals, "by").items()
@@ -178,7 +193,7 @@ def nomogram(results: Results, model: str) -> Figures:
     size = (7.0, 0.45 + 0.42 * (2 + len(predictors) + len(predictions)))
     return Figures(
         [Figure(file_name("nomogram", model), model, draw, size)],
-        f"Nomogram of {model}. Read each predictor's points off the top scale, add them up, and "
-        "read the prediction under the total. Numbers are shown within the middle 98% of their "
+        f"Nomogram of “{model}”. Read each predictor's points off the top scale, add them up, and "
+        "read the prediction under the total. Numbers are shown over the middle 98% of their "
         "values.",
     )

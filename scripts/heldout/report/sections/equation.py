@@ -25,10 +25,11 @@ _DIGITS = 8
 def section(results: Results) -> Section:
     blocks: list[Block] = []
     folds: list[Block] = []
-    for name, model in results.kept_models.items():
+    for name in results.in_order:
+        model, called = results.kept_models[name], results.model_words(name)
         if results.spec_of(name).has_equation and not model.is_ensemble:
             topic = "equation" if name in results.specs else "updated equation"
-            opening = Text(f"The equation of {name}:", topic=topic, label=f"Equation of {name}")
+            opening = Text(f"The equation of {called}:", topic=topic, label=f"Equation of {name}")
             own = [
                 opening,
                 *_use(results.model_file(name, model), results),
@@ -37,7 +38,7 @@ def section(results: Results) -> Section:
             if name in results.in_front:
                 blocks += [Heading(name), *own]
             else:
-                folds.append(Folded(name, own))
+                folds.append(Folded(called, own))
     blocks += folds
     introduction = Text(
         "A comparison counts 1 if it is true and 0 if not; pmax(x, 0) is the larger of x and 0. "
@@ -52,11 +53,11 @@ def _use(stored: ModelFile, results: Results) -> list[Block]:
     if len(model.design.names) > _MOST_TERMS:
         count = words.count(len(model.design.names))
         return [Text(f"The equation has {count} terms. It is in {file}.")]
-    blocks: list[Block] = [Code(equation(stored))]
+    blocks: list[Block] = [Code("\n".join([*_legend(stored, results), equation(stored)]))]
     if model.imputation:
         size = sum(len(rule.intercepts) * len(rule.helpers) for rule in model.imputation.values())
         blocks.append(
-            Code(_imputation(model))
+            Folded("The equations that impute missing values", [Code(_imputation(model))])
             if size <= _MOST_TERMS
             else Text(f"The equations that impute missing values are in {file}.")
         )
@@ -69,6 +70,13 @@ def _use(stored: ModelFile, results: Results) -> list[Block]:
             Calculator(calculator(stored, results.about.yes_no, results.analysis.labels, title))
         )
     return blocks
+
+
+def _legend(stored: ModelFile, results: Results) -> list[str]:
+    """Labels hold the units."""
+    names = dict.fromkeys([*stored.own_reading.columns, *stored.model.design.inputs])
+    labels = {name: " ".join(results.label(name).split()) for name in names}
+    return [f"# {name}: {label}" for name, label in labels.items() if label != name]
 
 
 def _rounded(node: Node) -> Node:
@@ -89,7 +97,7 @@ def equation(stored: ModelFile) -> str:
         lines.append(f"# Missing in any column: {', '.join(reading.missing_codes)}")
     for name, rule in reading.columns.items():
         if rule.missing:
-            lines.append(f"# Missing in {name}: {', '.join(rule.missing)}")
+            lines.append(f"# Missing in “{name}”: {', '.join(rule.missing)}")
         if coded := [f"{code} is {text}" for code, text in rule.labels.items() if code != text]:
             lines.append(f"# In {name}, {', '.join(coded)}")
     lines += [f"{show(variable(name))} = {rule}" for name, rule in reading.derive.items()]
@@ -137,7 +145,7 @@ def _imputation(model: Model) -> str:
         if not rule.levels:
             lines.append("# Keep {} within {:g} and {:g}.".format(name, *rule.limits))
         elif rule.likeliest:
-            lines.append(f"# Take the level of {name} with the highest score.")
+            lines.append(f"# Take the level of “{name}” with the highest score.")
         else:
             lines.append(
                 f"# Keep these within 0 and 1, scale them to sum to 1, and average lp over {name}."

@@ -35,7 +35,7 @@ def imputed(results: Results, model: str) -> Grid:
         "other ways; but a large or implausible difference calls the imputation into question."
     )
     header = ["Variable", "Missing", "Observed", "Imputed"]
-    return Grid(f"Imputed beside observed values in {model}", header, rows, "imputed", note)
+    return Grid(f"Imputed beside observed values in “{model}”", header, rows, "imputed", note)
 
 
 def importance(results: Results, model: str) -> Figures:
@@ -43,7 +43,7 @@ def importance(results: Results, model: str) -> Figures:
     rows = every[:_MOST_TERMS]
     rows = rows.assign(term=rows.term.map(results.names.term)) if len(rows) else rows
     caption = (
-        f"Each predictor's share of the gain in fit over the trees of {model}. It says what the "
+        f"Each predictor's share of the gain in fit over the trees of “{model}”. It says what the "
         "trees use, and not which way an effect goes or what causes the outcome."
     )
     if len(rows) < len(every):
@@ -80,6 +80,6 @@ def scores(results: Results) -> list[Block]:
         if rates:
             note += " Sensitivity and specificity are of acting at this value or above."
         header = ["Points", "n", results.outcome.axes[1], results.outcome.axes[0]]
-        caption = f"What the points of {key.model} mean. {results.design_name(key)}"
+        caption = f"What the points of “{key.model}” mean. {results.design_name(key)}"
         grids.append(Grid(caption, [*header, *map(str.capitalize, rates)], rows, "scores", note))
     return grids

@@ -8,6 +8,12 @@ from heldout.report.plots import models as plots
 from heldout.report.results import Results, file_name
 from heldout.tables import split_by
 
+_READ = {
+    "residuals": "Residuals should form an even band round 0.",
+    "normal": "Their quantiles should follow the line.",
+    "influence": "A dot with both high leverage and a large residual sways the fit.",
+}
+
 
 def tuning(results: Results, model: str) -> Figures:
     errors, statistics = results.table("tuning", model=model), results.statistics(model)
@@ -48,7 +54,8 @@ def residuals(results: Results, model: str) -> Figures:
         "residuals": ("Fitted value", "Residual"),
         "influence": ("Leverage", "Standardised residual"),
     }
-    for plot, rows in split_by(results.table("diagnostics", model=model), "plot").items():
+    by_plot = split_by(results.table("diagnostics", model=model), "plot")
+    for plot, rows in by_plot.items():
         fewest = privacy.fewest_rows(results)
         points = privacy.thinned(rows, int(results.sample.n / fewest))
         draw = partial(plots.normal_quantiles, points, colour)
@@ -57,9 +64,9 @@ def residuals(results: Results, model: str) -> Figures:
         title = f"{model}: {'normal quantiles' if plot == 'normal' else plot}"
         if results.sample.n >= fewest:
             panels.append(Figure(file_name(plot, model), title, draw, (3.5, 2.7)))
+    guide = " ".join(_READ[plot] for plot in by_plot)
     return Figures(
         panels,
-        "Residuals should form an even band round 0, and their quantiles should follow the line. "
-        "A dot with both high leverage and a large residual sways the fit. Each dot is the mean of "
+        f"{guide} Each dot is the mean of "
         "five or more similar patients, so a lone outlier shows only in tables/diagnostics.csv.",
     )

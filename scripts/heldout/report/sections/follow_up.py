@@ -17,11 +17,6 @@ from heldout.tables import split_by
 _TICKS = 5
 
 
-def _time_label(results: Results) -> str:
-    timing = results.analysis.cleaning.timing
-    return results.label(timing.column) if timing else ""
-
-
 def summary(results: Results) -> Grid:
     def cells(row: Any) -> list[str]:
         counts = (row.events, row.competing, row.censored, row.at_risk)
@@ -43,7 +38,7 @@ def summary(results: Results) -> Grid:
         f"Counts are up to the horizon. The risk is the {method} estimate, with its 95% interval. "
         "Follow-up is the median (quartiles) by the reverse Kaplan\N{EN DASH}Meier method."
     )
-    return Grid(f"Follow-up, in {_time_label(results)}", header, rows, "follow_up", note)
+    return Grid(f"Follow-up, in {results.time_label}", header, rows, "follow_up", note)
 
 
 def proportional_hazards(results: Results, model: str) -> list[Block]:
@@ -60,7 +55,7 @@ def proportional_hazards(results: Results, model: str) -> list[Block]:
         Figure(
             file_name("hazards", model, number),
             f"{model}: {results.names.term(term)}",
-            partial(plots.effect_over_time, own, results.colour(model), _time_label(results)),
+            partial(plots.effect_over_time, own, results.colour(model), results.time_label),
             (3.5, 2.5),
         )
         for number, (term, own) in enumerate(
@@ -75,7 +70,7 @@ def proportional_hazards(results: Results, model: str) -> list[Block]:
         caption += f" These are the {len(panels)} terms with the smallest p."
     return [
         Grid(
-            f"Test of proportional hazards in {model}", header, rows, "proportional_hazards", note
+            f"Test of proportional hazards in “{model}”", header, rows, "proportional_hazards", note
         ),
         Figures(panels, caption),
     ]
@@ -92,13 +87,13 @@ def _as_drawn(rows: pd.DataFrame, fewest: float) -> pd.DataFrame:
     return shown[rows.groupby("group").at_risk.transform("max") >= fewest]
 
 
-def risk_groups(results: Results, models: list[str]) -> Figures:
+def risk_groups(results: Results, model: str) -> Figures:
     panels = []
-    for key in (key for model in models for key in results.held_out_keys if key.model == model):
+    for key in (key for key in results.held_out_keys if key.model == model):
         rows = results.leading("risk_groups", key)
         if len(rows) and len(rows := _as_drawn(rows, privacy.fewest_rows(results, key))):
             title = f"{key.model}, {results.design_words(key)}"
-            draw = partial(plots.risk_groups, rows, results.colour(key.model), _time_label(results))
+            draw = partial(plots.risk_groups, rows, results.colour(key.model), results.time_label)
             cohort = key.cohort if key.cohort != MAIN else None
             panels.append(
                 Figure(file_name("risk_groups", key.model, cohort), title, draw, (3.5, 3.7))

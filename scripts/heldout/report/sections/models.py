@@ -71,14 +71,11 @@ def _of_model(results: Results, model: str) -> list[Block]:
 
 
 def _introduction(results: Results, model: str) -> str:
-    statistics, kind = (
-        results.statistics(model),
-        kind_of(results, model),
-    )
-    text = kind[0].upper() + kind[1:]
+    statistics, kind = results.statistics(model), kind_of(results, model)
+    text = words.capital(kind)
     text += f", using {uses}." if (uses := predictors_of(results, model)) else "."
     for chosen in results.table("chosen", model=model).itertuples():
-        text += f" On all rows, {chosen.winner} won."
+        text += f" On all rows, “{chosen.winner}” won."
     shown = [
         f"{name} {_statistic(statistics[key])}"
         for key, name in results.outcome.words.statistics.items()
@@ -154,11 +151,8 @@ def _how_tested(results: Results, model: str, methods: list[str]) -> str:
 
 
 def _coefficients(results: Results, model: str) -> Grid:
-    (slopes, order), names, ratio = (
-        _slopes(results, model),
-        results.names,
-        results.outcome.words.ratio_column,
-    )
+    slopes, order = _slopes(results, model)
+    names, ratio = results.names, results.outcome.words.ratio_column
     every = results.table("coefficients", model=model, fit="full")
     intercept = list(every[:1].itertuples()) if results.outcome.family.has_intercept else []
     methods = [row.method for row in [*intercept, *slopes] if known(row.se)]
@@ -190,23 +184,15 @@ def _coefficients(results: Results, model: str) -> Grid:
                 rows.append([reference, "Reference", *[""] * (len(columns) - 1)])
         rows.append([names.column(row.term), *(cell(row) for cell in columns.values())])
     note = _how_tested(results, model, methods) + order
-    if (
-        any(
-            part.factor.op == "offset"
-            for row in slopes
-            if row.term in names.kinds
-            for part in names.kinds[row.term].parts
-        )
-        and results.cause == "event"
-    ):
+    kinds = [names.kinds[row.term] for row in slopes if row.term in names.kinds]
+    if results.cause == "event" and any(kind.parts[0].factor.op == "offset" for kind in kinds):
         note += " The coefficient of an offset is fixed at 1."
-    caption = (
-        f"Coefficients of {model}{'' if results.cause == 'event' else ' for the competing events'}"
-    )
-    caption += ", with 95% intervals" if methods else ""
-    return Grid(
-        caption, ["Term", *columns], rows, "coefficients", f"{note} A number's is for one unit."
-    )
+    if any(len(kind.parts) > 1 for kind in kinds):
+        note += " A term also in an interaction holds where its partner is 0 or at its reference."
+    caption = f"Coefficients of “{model}”"
+    caption += "" if results.cause == "event" else " for the competing events"
+    caption += ", for one unit of each term" + (", with 95% intervals" if methods else "")
+    return Grid(caption, ["Term", *columns], rows, "coefficients", note)
 
 
 def _coefficient(estimate: float, lower: float, upper: float) -> str:
@@ -245,9 +231,10 @@ def _terms(results: Results, model: str) -> Grid:
             "VIF is the variance inflation factor, generalised for a term of several columns; the "
             "larger it is, the harder it is to tell the term from the others."
         )
+        note += " An interaction inflates it harmlessly." if len(tests) < len(rows) else ""
     test = _TESTS[next((row.test for row in tests.values()), "f")]
     header = ["Term", test, "df", "p", *(["VIF"] if inflation else [])]
-    return Grid(f"Test of dropping each term from {model}", header, rows, "terms", note)
+    return Grid(f"Test of dropping each term from “{model}”", header, rows, "terms", note)
 
 
 def _predictors(results: Results, model: str) -> Grid:
@@ -258,7 +245,7 @@ def _predictors(results: Results, model: str) -> Grid:
     ]
     header = ["Predictor", "Evidence for", "Test", "Statistic", "df", "p"]
     return Grid(
-        f"Tests of curves and of whole predictors in {model}",
+        f"Tests of curves and of whole predictors in “{model}”",
         header,
         rows,
         "predictor_tests",

@@ -30,14 +30,14 @@ def _parts_grid(results: Results, caption: str, table: str, rows: pd.DataFrame, 
         parts.setdefault(name, {})[row.metric] = as_performance(row)
     small = {name: own[roles.lead].n for name, own in parts.items() if len(own) == 1}
     fewest = f"{results.analysis.min_events} {results.outcome.words.too_few}"
-    note = f"No figure is given where there are fewer than {fewest} (min_events)."
+    note = f"No figure is given where there are fewer than {fewest}." if small else ""
     if len(small) <= _MOST_SMALL:  # these are listed with their counts, if that names no patient
         sizes = {name: np.fmin(n, parts[name][roles.lead].patients) for name, n in small.items()}
         small = {name: n for name, n in small.items() if sizes[name] < FEWEST_PATIENTS}
     if small:
         parts = {name: own for name, own in parts.items() if name not in small}
         n = words.count(sum(small.values()))
-        note += f" That leaves out {len(small)}, whose {n} rows count only when pooled."
+        note += f" Not listed: {len(small)}, whose {n} rows count only when pooled."
     cells = [
         [name, size_cell(own[roles.lead]), *(own.get(m, Performance(m)).text for m in metrics)]
         for name, own in parts.items()
@@ -60,7 +60,9 @@ def _centre_panel(results: Results, model: str, summary: pd.DataFrame) -> Figure
 def centres(results: Results) -> list[Block]:
     blocks: list[Block] = []
     drawn = (results.outcome.roles.lead, results.outcome.roles.level, "calibration_slope")
-    for model, rows in split_by(results.table("centres"), "model").items():
+    for model in results.in_order:
+        if (rows := results.table("centres", model=model)).empty:
+            continue
         summaries = results.table("centre_summary", model=model)
         panels = [
             _centre_panel(results, model, summary)
@@ -86,15 +88,16 @@ def centres(results: Results) -> list[Block]:
                     f"{measure.label} is undefined in {row.left_out}, which its summary leaves out."
                 )
         header = ["Measure", "Centres", "Mean", "95% range for a new centre"]
+        how = f"“{model}”" + (" as developed without it" if model in results.developed else "")
         caption = (
-            "Each centre scored by a model developed without it, with 95% intervals. The last "
+            f"Each centre scored by {how}, with 95% intervals. The last "
             "two rows are the random-effects mean, and the range to expect in a new centre."
         )
         if rows.centre.nunique() > MOST_ROWS:
             caption += f" The first {MOST_ROWS} centres are drawn."
         own: list[Block] = [
             Grid(
-                f"Random-effects summary for {model}",
+                f"Random-effects summary for “{model}”",
                 header,
                 cells,
                 "centre_summary",
@@ -102,7 +105,7 @@ def centres(results: Results) -> list[Block]:
             ),
             Figures(panels, caption),
             _parts_grid(
-                results, f"Performance of {model} in each centre", "centres", rows, "centre"
+                results, f"Performance of “{model}” in each centre", "centres", rows, "centre"
             ),
         ]
         blocks += own if model in results.in_front else [Folded(model, own)]
@@ -121,7 +124,7 @@ def _subgroups(results: Results, models: list[str]) -> list[Block]:
             results.table("subgroups", model=model), ["design", "cohort"]
         ).values():
             key = key_of(next(rows.itertuples()))
-            caption = f"Subgroups for {model}, {results.design_words(key)}"
+            caption = f"Subgroups for “{model}”, {results.design_words(key)}"
             blocks.append(_parts_grid(results, caption, "subgroups", rows, "variable", "level"))
             panels += _subgroup_panels(results, key)
     caption = (
@@ -139,8 +142,7 @@ def _subgroup_panels(results: Results, key: Key) -> list[Figure]:
         levels = list(split_by(curves, "level"))
         for start in range(0, len(levels), _CURVES):
             own = curves[curves.level.isin(levels[start : start + _CURVES])]
-            if results.is_yes_no(name):
-                own = own.replace({"level": {"0": "no", "1": "yes"}})
+            own = own.assign(level=[results.names.value(name, level) for level in own.level])
             draw = partial(plots.subgroup_curves, own, results.colour(key.model))
             title = f"{key.model} by {results.label(name)}{in_cohort(key.cohort or MAIN)}"
             file = file_name("subgroups", key.model, key.cohort, i, start // _CURVES)

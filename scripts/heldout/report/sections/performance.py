@@ -12,7 +12,14 @@ from heldout.report.plots import validation as plots
 from heldout.report.plots.style import list_size
 from heldout.report.results import Results, file_name, key_of
 from heldout.report.sections import parts
-from heldout.report.sections.shared import folded, held_out_series, measure_grid, shown_in
+from heldout.report.sections.shared import (
+    folded,
+    held_out_series,
+    measure_grid,
+    shown_in,
+    size_cell,
+    size_header,
+)
 from heldout.tables import split_by
 
 _MOST_MEASURES = 4
@@ -31,7 +38,7 @@ def section(results: Results) -> Section:
     blocks: list[Block] = [
         Text(" ".join(text for design, text in _GUIDE.items() if design in designs))
     ]
-    blocks.append(_models(results))
+    blocks += [_summary(results), _models(results)]
     blocks += folded(
         results,
         lambda models: [
@@ -44,6 +51,32 @@ def section(results: Results) -> Section:
     blocks += under("By centre", *parts.centres(results))
     blocks += under("By subgroup", *parts.subgroups(results))
     return Section("performance", "How well it predicts", blocks)
+
+
+def _summary(results: Results) -> Grid:
+    """The figures to quote."""
+    roles, model = results.outcome.roles, results.best
+    metrics = [roles.lead, roles.second, *roles.also, roles.level, "calibration_slope"]
+    keys = [results.honest(model), *results.harder_tests(model)]
+    rows = [
+        [
+            results.design_name(key),
+            size_cell(results.measure(key, roles.lead)),
+            *(results.headline(key, metric).text for metric in metrics),
+        ]
+        for key in keys
+    ]
+    chosen = words.series([MEASURES[metric].in_prose for metric in metrics[:-2]])
+    note = f"In the main data, the {chosen} allow for the choice among models."
+    return Grid(
+        f"Performance of “{model}” in new patients, with 95% intervals",
+        ["Design", size_header(results), *(MEASURES[metric].label for metric in metrics)],
+        rows,
+        "headline",
+        note if results.candidates[1:] else "",
+        topic="summary",
+        main=True,
+    )
 
 
 def _designs(results: Results, model: str) -> list[Grid]:
@@ -60,15 +93,13 @@ def _designs(results: Results, model: str) -> list[Grid]:
         notes.append(
             f"{results.outcome.words.published} "
             "Those of apparent figures are not for new patients, and under cross-validation they "
-            "are too narrow: quote the one at the top of this report."
+            "are too narrow: quote the table of performance in new patients."
         )
     keys = {results.design_name(key): key for key in results.keys(model)}
-    caption = f"Performance of {model}, with 95% intervals"
+    caption = f"Performance of “{model}” under each design, with 95% intervals"
     shown = shown_in(results, "performance")
     return [
-        measure_grid(
-            results, caption, keys, shown[:_MOST_MEASURES], " ".join(notes), model == results.best
-        ),
+        measure_grid(results, caption, keys, shown[:_MOST_MEASURES], " ".join(notes)),
         *(
             [measure_grid(results, f"{caption}, continued", keys, shown[_MOST_MEASURES:])]
             if shown[_MOST_MEASURES:]
@@ -163,7 +194,7 @@ def _comparisons(results: Results) -> Grid:
             main = found.get(within, main)
         given = [name for name in (main.model, main.versus) if results.specs[name].existing]
         if given and main.design != "external":
-            design += f"; {words.series(given)} as given"
+            design += f"; {words.quoted(given)} as given"
         if key_of(main).held_out and (
             len(results.specs) <= 4 or results.best in (main.model, main.versus)
         ):
@@ -181,7 +212,7 @@ def _comparisons(results: Results) -> Grid:
     if within and results.developed:
         note += f" Under cross-validation the {lead.label} is the mean of the folds."
     if len(results.specs) > 4:
-        note += f" Only the comparisons with {results.best} are shown."
+        note += f" Only the comparisons with “{results.best}” are shown."
     header = ["Models", "Design", lead.label, "p", second.label]
     return Grid(
         "Paired differences between models on the same patients",

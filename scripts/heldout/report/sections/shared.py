@@ -50,7 +50,6 @@ def measure_grid(
     keys: dict[str, Key],
     measures: Sequence[Measure],
     note: str = "",
-    main: bool = False,
     topic: str = "",
 ) -> Grid:
     """A row for each named design, with the one that leads the report marked."""
@@ -90,7 +89,6 @@ def measure_grid(
         "performance",
         note,
         marked=frozenset(marked),
-        main=main,
         topic=topic,
     )
 

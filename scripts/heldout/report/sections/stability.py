@@ -16,8 +16,7 @@ _MOST_TERMS = 20
 
 def section(results: Results) -> Section:
     blocks: list[Block] = [
-        *folded(results, lambda models: [_predictions(results, models)]),
-        _selection(results),
+        *folded(results, lambda own: [_predictions(results, own), _selection(results, own)]),
         _choices(results),
         _sweep(results),
     ]
@@ -29,7 +28,7 @@ def _predictions(results: Results, models: list[str]) -> Figures:
     for model in models:
         if (rows := results.table("stability", model=model)).empty:
             continue
-        changes.append(f"{outcome.shown(rows.mean_absolute_change.iloc[-1])} for {model}")
+        changes.append(f"{outcome.shown(rows.mean_absolute_change.iloc[-1])} for “{model}”")
         draw = partial(
             plots.stability, rows[:-1], results.colour(model), outcome.words.prediction.capitalize()
         )
@@ -42,9 +41,9 @@ def _predictions(results: Results, models: list[str]) -> Figures:
     )
 
 
-def _selection(results: Results) -> Figures:
+def _selection(results: Results, models: list[str]) -> Figures:
     panels = []
-    for model in results.developed:
+    for model in models:
         bootstrapped = model in results.bootstrapped
         design, resamples = ("bootstrap", "replicates") if bootstrapped else ("cv", "folds")
         if len(rows := results.table("selection", model=model, design=design)[:_MOST_TERMS]):

@@ -53,11 +53,13 @@ def _acting(results: Results, key: Key) -> Grid:
     rows = [
         [
             words.percent(row.threshold),
-            words.interval(row.estimate, row.lower, row.upper),
-            words.interval(row.treat_all, most_decimals=3),
+            words.interval(row.estimate, row.lower, row.upper, most_decimals=4),
+            words.interval(row.treat_all, most_decimals=4),
             *(_rate(row, rate) for rate in _RATES),
         ]
         for row in results.leading("net_benefit", key).itertuples()
     ]
     header = ["Threshold", "Net benefit", "Treat all", *_RATES.values()]
-    return Grid(f"Acting on {key.model}, {results.design_words(key)}", header, rows, "net_benefit")
+    return Grid(
+        f"Acting on “{key.model}”, {results.design_words(key)}", header, rows, "net_benefit"
+    )

@@ -1,0 +1,80 @@
+"""The report in the reader's words, and as a Word file."""
+
+import re
+import zipfile
+
+import docx
+import numpy as np
+import pytest
+
+from support import analyse, simulated, simulated_follow_up, text_of
+
+LABELS = {
+    "x1": {"label": "Age, years"},
+    "smoke": {"label": "Smoker"},
+    "code": {"label": "Stage"},
+    "g": {"label": "Blood <group> & \x0btype"},
+}
+
+
+def labelled(kind, **config):
+    frame = simulated_follow_up() if kind == "timed" else simulated(240, binary=kind == "binary")
+    frame = frame.assign(smoke=[0, 1, 1, 0] * 60, code=[1, 2, 3] * 80, g=np.repeat([*"ABO"], 80))
+    data = {"columns": LABELS | ({"t": {"label": "months"}} if kind == "timed" else {})}
+    if kind == "timed":
+        data, config = data | {"time": "t"}, config | {"horizon": 6}
+    formula = "rcs(x1, 3) + smoke * g + factor(code)"
+    return analyse(frame, formula, True, data=data, folds=3, **config)
+
+
+@pytest.mark.parametrize("kind", ["binary", "continuous", "timed"])
+def test_tables_and_figures_use_labels_and_name_the_references(kind):
+    outcome = labelled(kind)
+    text = text_of(outcome)
+    text = text[: text.index("Using the model", text.index("Calibration of"))]
+    figures = "".join(path.read_text() for path in outcome.folder.glob("figures/*.svg"))
+    assert not re.search(r"\w\[|\b(x1|smoke|code|rcs|factor\()", text)
+    assert not re.search(r">[^<]*(\w\[|\bx1|\bsmoke|\bcode)", figures)
+    assert re.search(r"Stage: 1\s*Reference", text)
+    assert re.search(r"Stage: 3\s*80 \(33.3%\)", text)
+    assert "Smoker: yes vs no" in text
+    assert ("by 6 months" in text) == (kind == "timed")
+
+
+def test_the_word_file_has_a_journal_s_order_and_the_page_s_numbers():
+    outcome = labelled("binary", thresholds=[0.3], subgroups=["smoke"])
+    document = docx.Document(outcome.folder / "report.docx")
+    headings = [p.text for p in document.paragraphs if p.style.name == "Heading 1"]
+    assert headings == ["Methods", "Results", "Tables", "Figures", "Supplement"]
+    page = "".join(text_of(outcome).split())
+    for table in document.tables[:-1]:
+        for row in table.rows:
+            assert "".join("".join(cell.text for cell in row.cells).split()) in page
+    assert len(document.tables) == outcome.html.count("<table")
+    assert len(document.inline_shapes) == len(list(outcome.folder.glob("figures/*.svg")))
+    text = " ".join(p.text for p in document.paragraphs)
+    auc = outcome.row("headline", metric="auc", design="cv")
+    assert f"the AUC was {auc.estimate:.2f} (95% CI {auc.lower:.2f} to" in text
+    xml = zipfile.ZipFile(outcome.folder / "report.docx").read("word/document.xml").decode()
+    links = set(re.findall(r'w:anchor="(.*?)"', xml))
+    assert len(links) > 10
+    assert links <= set(re.findall(r'bookmarkStart w:id="\d+" w:name="(.*?)"', xml))
+
+
+def test_with_many_models_the_best_leads_and_the_rest_fold_away(opened):
+    formulas = ["x2", "x1 + x3", "x1", "x3"]
+    models = {f"m{i}": {"formula": formula} for i, formula in enumerate(formulas)}
+    page = opened(analyse(simulated(), models=models, report=True, folds=3))
+    shown = page.inner_text("main")
+    assert "Coefficients of “m1”" in shown
+    assert "Coefficients of “m0”" not in shown
+    assert page.get_attribute(".leading img", "alt") == "m1, cross-validation"
+    page.locator("summary", has_text="m0").first.click()
+    assert "Coefficients of “m0”" in page.inner_text("main")
+    targets = page.eval_on_selector_all("a[href]", "links => links.map(a => a.hash.slice(1))")
+    assert len(targets) > 20
+    assert set(targets) <= set(page.eval_on_selector_all("[id]", "all => all.map(e => e.id)"))
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.evaluate("document.querySelectorAll('details').forEach(own => own.open = true)")
+    too_wide = "all => all.filter(e => e.scrollWidth > e.clientWidth + 1).map(e => e.innerText)"
+    assert page.eval_on_selector_all("html, .scroll", too_wide) == []
