@@ -74,8 +74,8 @@ class Truth:
         self.curve = Smooth.of(scored.ranked, scored.known, bin_starts(scored.ranked, 400))
 
     def between(self, low: float, high: float) -> float:
-        """The mean outcome of those whose predictions lie in a range."""
-        rows = slice(*np.searchsorted(self.scored.ranked.prediction, [low, high]))
+        """The mean outcome of those whose predictions lie in a range, closed on the right."""
+        rows = slice(*np.searchsorted(self.scored.ranked.prediction, [low + 1e-12, high + 1e-12]))
         observed = self.scored.as_observed.y[rows]
         return float(observed.mean()) if len(observed) else np.nan
 

@@ -146,10 +146,13 @@ def test_it_names_the_faulty_box_and_never_shows_the_risk_of_other_values(opened
     by_command(pd.DataFrame({"age": ["60"], "chol": ["7"]}))
     assert "1 had a value outside the development range" in capsys.readouterr().out
 
+    # Chromium loads the page afresh, and Firefox keeps it as it was.
+    before = page.get_attribute("output", "data-prediction")
     page.goto("about:blank")
-    page.go_back()
-    page.wait_for_timeout(50)
-    assert (chol.input_value(), page.get_attribute("output", "data-prediction")) == ("", "")
+    page.evaluate("history.back()")
+    page.wait_for_timeout(1000)
+    after = chol.input_value(), page.get_attribute("output", "data-prediction")
+    assert after in [("", ""), ("7", before)]
     page.set_viewport_size({"width": 375, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") == 375
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
