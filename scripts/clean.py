@@ -1,5 +1,6 @@
 """Read the data files, stop on any doubt, apply the fixed rules, and describe the patients."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from heldout import store
@@ -25,13 +26,18 @@ def main(settings: Clean, output: Path) -> None:
     tables = cleaning_tables(cohorts, about.predictors)
     samples = {name: cohort.sample for name, cohort in cohorts.items()}
     del cohorts  # they hold the files' cells, which take more memory than all the rest
-    tables.include(describe(samples, about.predictors, _in_factor(settings)))
-    with replacing_folder(output) as folder:
-        save_samples(folder, samples)
+    with replacing_folder(output) as folder, ThreadPoolExecutor(1) as aside:
+        written = aside.submit(_write_rows, folder, samples)
+        tables.include(describe(samples, about.predictors, _in_factor(settings)))
         store.save(folder / "about.pkl", about)
         _sizes(samples, settings).save(folder)
         tables.write_parquet(folder / "tables")
-        write_cleaned(folder / "data", samples)
+        written.result()
+
+
+def _write_rows(folder: Path, samples: dict[str, Sample]) -> None:
+    save_samples(folder, samples)
+    write_cleaned(folder / "data", samples)
 
 
 def _in_factor(settings: Clean) -> list[str]:

@@ -12,17 +12,28 @@ if not Path(__file__).with_name("heldout").is_dir():
     sys.path.append(str(Path(__file__).resolve().parents[3]))
 
 from heldout import store
-from heldout.config.jobs import Job
+from heldout.config.jobs import Job, Tasks
 from heldout.errors import PROBLEM, UserError, concerning
+from heldout.files import replacing_folder
 from heldout.pipeline.keys import code_digest
 
 
 def run(job: Job, *paths: Path) -> None:
     if code_digest(with_report=job.rule == "report") != job.code:
         raise UserError("heldout's code changed during the run. Start it again.")
-    model = getattr(job.settings, "model", None)
+    if not isinstance(job.settings, Tasks):
+        _call(job.rule, job.settings, *paths)
+        return
+    *inputs, output = paths
+    with replacing_folder(output) as draft:
+        for position, task in enumerate(job.settings.each):
+            _call(job.rule, task, *inputs, Tasks.output(draft, position))
+
+
+def _call(script: str, settings: object, *paths: Path) -> None:
+    model = getattr(settings, "model", None)
     with concerning(f"models.{model.name}" if model else ""):
-        import_module(job.rule).main(job.settings, *paths)
+        import_module(script).main(settings, *paths)
 
 
 def main(log: Path, settings: Path, *paths: Path) -> int:

@@ -49,6 +49,11 @@ def round_values(low: float, high: float, most: int) -> Floats:
     return np.array([float(f"{value + 0.0:.10g}") for value in values])
 
 
+def count_distinct(numbers: Ints) -> int:
+    """Of patients or groups, numbered from 0."""
+    return int(np.count_nonzero(np.bincount(numbers)))
+
+
 def totals_by(group: Ints, values: Floats, count: int) -> Floats:
     return np.bincount(group, values, count).astype(float, copy=False)
 

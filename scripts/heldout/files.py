@@ -37,6 +37,11 @@ def replacing(path: Path) -> Iterator[Path]:
         remove(draft)
 
 
+def finished_path(draft: Path) -> Path:
+    """The path that a temporary one will take the place of."""
+    return draft.with_name(draft.name[1:].rsplit(".", 2)[0])
+
+
 @contextmanager
 def replacing_folder(path: Path) -> Iterator[Path]:
     for abandoned in path.parent.glob(f".{path.name}.*.part"):

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from heldout import store
-from heldout.arrays import Flags, Floats, Ints, Responses, in_order_of_appearance
+from heldout.arrays import Flags, Floats, Ints, Responses, count_distinct, in_order_of_appearance
 from heldout.config.spec import MAIN
 from heldout.outcomes import Outcome
 from heldout.outcomes.observed import Observed
@@ -90,7 +90,9 @@ class Sample:
         return replace(self, outcome=self.outcome.at(horizon))
 
     def patients_among(self, rows: Flags | Ints) -> int:
-        return int(np.count_nonzero(np.bincount(self.unit[rows])))
+        if self.patient is None and rows.dtype == bool:
+            return int(np.count_nonzero(rows))
+        return count_distinct(self.unit[rows])
 
     def place(self, index: int) -> str:
         line = "" if self.line is None else f" (line {self.line[index]} of the file)"

@@ -92,5 +92,11 @@ class Completed(Column):
     options: Floats | None = None
     probabilities: Floats | None = None
 
+    def take(self, rows: Flags | Ints) -> Self:
+        imputed, chances = self.imputed[rows], self.probabilities
+        if chances is not None:
+            chances = chances[:, (np.cumsum(self.imputed) - 1)[rows][imputed]]
+        return replace(self, values=self.values[rows], imputed=imputed, probabilities=chances)
+
 
 Table = dict[str, Column]

@@ -25,26 +25,24 @@ class Tables:
     """A table with no rows does not exist."""
 
     def __init__(self, **tables: Rows) -> None:
-        self._parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
+        # Each part has its key columns, which are put in front only when the table is asked for.
+        self._parts: dict[str, list[tuple[dict[str, Any], pd.DataFrame]]] = defaultdict(list)
         for name, rows in tables.items():
             self.add(name, rows)
 
     def add(self, table: str, rows: Rows, /, **keys: Any) -> None:
         """Append rows, with key columns in front."""
         if isinstance(rows, Sequence):
-            rows = pd.DataFrame([vars(row) if is_dataclass(row) else row for row in rows])
-        frame = pd.DataFrame(rows)
-        if len(frame):
-            in_front = {name: np.nan if value is None else value for name, value in keys.items()}
-            own = {name: column.array for name, column in frame.items()}
-            self._parts[table].append(pd.DataFrame(in_front | own) if keys else frame)
+            rows = [vars(row) if is_dataclass(row) else row for row in rows]
+        if len(rows) and len(frame := pd.DataFrame(rows)):
+            self._parts[table].append((keys, frame))
 
     def replace(self, table: str, frame: pd.DataFrame) -> None:
-        self._parts[table] = [frame]
+        self._parts[table] = [({}, frame)]
 
     def include(self, other: "Tables", /, **keys: Any) -> None:
-        for name in other:
-            self.add(name, other[name], **keys)
+        for name, parts in other._parts.items():
+            self._parts[name] += [(keys | own, frame) for own, frame in parts]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._parts)
@@ -52,9 +50,9 @@ class Tables:
     def __getitem__(self, name: str) -> pd.DataFrame:
         if name not in self._parts:
             return pd.DataFrame()
-        if len(self._parts[name]) > 1:
-            self._parts[name] = [pd.concat(self._parts[name], ignore_index=True)]
-        return self._parts[name][0]
+        frames = [_with_keys(*part) for part in self._parts[name]]
+        self.replace(name, pd.concat(frames, ignore_index=True) if frames[1:] else frames[0])
+        return self._parts[name][0][1]
 
     def write_parquet(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -72,6 +70,13 @@ class Tables:
             for path in sorted(Path(folder).glob("*.parquet")):
                 tables.add(path.stem, pd.read_parquet(path, use_threads=False))
         return tables
+
+
+def _with_keys(keys: dict[str, Any], frame: pd.DataFrame) -> pd.DataFrame:
+    if not keys:
+        return frame
+    in_front = {name: np.nan if value is None else value for name, value in keys.items()}
+    return pd.DataFrame(in_front | {name: column.array for name, column in frame.items()})
 
 
 def key_columns(key: Key) -> dict[str, Any]:

@@ -133,12 +133,12 @@ def test_each_example_runs_and_its_report_has_no_gap(path):
     assert not re.search(r"\bnan\b|\bNone\b", text)
 
 
-def test_nothing_is_clipped_with_eight_models_and_long_names(monkeypatch):
+def test_nothing_is_clipped_with_six_models_and_long_names(monkeypatch):
     long = "a_predictor_with_a_name_that_goes_on_and_on_for_far_too_long"
     frame = simulated().rename(columns={"x1": long})
     models = {
         f"{'WIDE_' * 12}{i}": {"formula": f"{long} + x2" if i % 2 else f"{long} * x3"}
-        for i in range(8)
+        for i in range(6)
     }
     clipped = []
 

@@ -13,6 +13,7 @@ from scipy.stats import mannwhitneyu
 
 from heldout import store
 from heldout.config.checks import load_analysis
+from heldout.config.jobs import Tasks
 from heldout.learners import Developed
 from heldout.pipeline.plan import Plan
 from heldout.tables import Tables
@@ -20,7 +21,7 @@ from heldout.validate.bootstrap import replicate_weights
 from heldout.validate.folds import HeldOut
 from heldout.validate.truth import Decomposition
 from heldout.validate.update import InCohort
-from support import ROOT, Outcome, configured, run_job, sample_of, simulated
+from support import ROOT, Outcome, configured, run_config, run_job, sample_of, simulated
 
 FRAME = simulated(200)
 X = sm.add_constant(FRAME[["x1"]])
@@ -40,7 +41,8 @@ def made_by(rule, frame=FRAME, **config):
     for output, job in plan.jobs.items():
         if job.rule in ("clean", "assign") or output == first:
             make(output)
-    return plan, Path(first)
+    has_tasks = isinstance(plan.jobs[first].settings, Tasks)
+    return plan, Tasks.output(first, 0) if has_tasks else Path(first)
 
 
 def reference(weights):
@@ -151,3 +153,15 @@ def test_tidy(change):
     plan, new = made_by("predict")
     run_job(plan, plan.tidy)
     assert (old.exists(), new.exists()) == (False, True)
+
+
+def test_quick_models_share_jobs_and_give_what_they_give_alone():
+    models = {f"m{i}": {"formula": f"x{1 + i % 3} + I(x1^{2 + i})"} for i in range(5)}
+    config = configured(FRAME, models=models, folds=3, split=0.5, bootstrap=16)
+    apart = config | {"name": "apart", "jobs": {"folds": 1}}
+    for own, count in ((config, 2), (apart, 5)):
+        rules = [job.rule for job in Plan(load_analysis(own)).jobs.values()]
+        assert [rules.count(rule) for rule in ("fit", "split", "predict", "bootstrap")] == [
+            count
+        ] * 4
+    assert run_config(config).table_bytes() == run_config(apart).table_bytes()

@@ -15,7 +15,7 @@ from heldout.learners.tuning import tune
 from heldout.solvers.elastic_net import fit_at
 from heldout.solvers.standardise import standardise
 from heldout.validate.bootstrap import replicate_weights
-from support import ROOT, R, develop, outcome_of, sample_of, simulated
+from support import ROOT, R, develop, outcome_of, sample_of, simulated, timed_sample
 
 SEEDS = st.integers(0, 10_000)
 SETTINGS = [{}, {"firth": True}, *({"alphas": [a], "fixed_lambda": 0.03} for a in (0, 0.5, 1))]
@@ -172,3 +172,18 @@ def test_a_batch_gives_what_each_member_gives_alone(binary, formula):
         assert member.notes == alone.notes
         assert_allclose(member.lp, alone.lp, atol=1e-5)
     assert any(member.notes.absent_level for member in together) == ("g" in formula)
+
+
+@pytest.mark.parametrize("kind", ["binary", "continuous", "timed"])
+@pytest.mark.parametrize("margin", [1.05, 3])
+def test_screening_changes_no_wide_path(kind, margin, monkeypatch):
+    """With a margin of 3, nearly every column that enters was first left out."""
+    frame = simulated(60, 600, binary=kind != "continuous").assign(t=np.arange(60) % 17 + 1)
+    sample = timed_sample(frame) if kind == "timed" else sample_of(frame)
+    spec = PenalisedSpec("m", ". - t", [0.7], keep=["x2"])
+    monkeypatch.setattr("heldout.solvers.screening._MARGIN", margin)
+    screened = learner_for(sample, spec).develop_one(np.ones(60), (1,)).tuning
+    monkeypatch.setattr("heldout.solvers.elastic_net._WIDE", np.inf)
+    whole = learner_for(sample, spec).develop_one(np.ones(60), (1,)).tuning
+    assert_allclose(screened.curves[0].error[:60], whole.curves[0].error[:60], rtol=2e-3)
+    assert_allclose(screened.chosen.beta(50, 601), whole.chosen.beta(50, 601), atol=5e-3)

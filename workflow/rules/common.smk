@@ -55,7 +55,6 @@ wildcard_constraints:
     data="[0-9a-f]+",
     key="[0-9a-f]+",
     model="[^/]+",
-    updates="[0-9a-f]+",
     cohort="[^/]+",
     resampling="[^/]+",
     part=r"\d+of\d+",
@@ -68,11 +67,11 @@ def run_script(arguments):
     return f"{literal} {arguments}"
 
 
-def needed_by(rule_name, *makers):
+def needed_by(folder, *makers):
     """An input function that gathers what a job needs of the outputs of the `makers`."""
 
     def inputs(wildcards):
-        job = store.load(f"{WORK}/{rule_name}/{{key}}.settings".format(**wildcards), Job)
+        job = store.load(f"{WORK}/{folder}/{{key}}.settings".format(**wildcards), Job)
         return [path for maker in makers for path in job.needs.get(maker, [])]
 
     return inputs

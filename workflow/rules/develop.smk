@@ -1,13 +1,13 @@
 rule fit:
-    """Develop a model on all rows."""
+    """Develop one model, or several quick ones, on all rows."""
     input:
         data=rules.clean.output.data,
         settings="results/{name}/work/data-{data}/fit/{model}/{key}.settings",
     output:
-        "results/{name}/work/data-{data}/fit/{model}/{key}.pkl",
+        directory("results/{name}/work/data-{data}/fit/{model}/{key}"),
     log:
         "results/{name}/work/data-{data}/fit/{model}/{key}.log",
-    priority: 5
+    priority: 6
     conda:
         ENVIRONMENT
     resources:
@@ -24,10 +24,10 @@ rule split:
         folds=rules.assign.output.folds,
         settings="results/{name}/work/data-{data}/split/{model}/{resampling}/{key}.settings",
     output:
-        "results/{name}/work/data-{data}/split/{model}/{resampling}/{key}.pkl",
+        directory("results/{name}/work/data-{data}/split/{model}/{resampling}/{key}"),
     log:
         "results/{name}/work/data-{data}/split/{model}/{resampling}/{key}.log",
-    priority: 3
+    priority: 6
     conda:
         ENVIRONMENT
     resources:
@@ -44,7 +44,7 @@ rule predict:
         folds=rules.assign.output.folds,
         settings="results/{name}/work/data-{data}/predict/{model}/{resampling}/{key}/part{part}.settings",
     output:
-        "results/{name}/work/data-{data}/predict/{model}/{resampling}/{key}/part{part}.pkl",
+        directory("results/{name}/work/data-{data}/predict/{model}/{resampling}/{key}/part{part}"),
     log:
         "results/{name}/work/data-{data}/predict/{model}/{resampling}/{key}/part{part}.log",
     priority: 4
@@ -63,10 +63,10 @@ rule bootstrap:
         data=rules.clean.output.data,
         settings="results/{name}/work/data-{data}/bootstrap/{model}/seed{seed}/{key}/part{part}.settings",
     output:
-        "results/{name}/work/data-{data}/bootstrap/{model}/seed{seed}/{key}/part{part}.pkl",
+        directory("results/{name}/work/data-{data}/bootstrap/{model}/seed{seed}/{key}/part{part}"),
     log:
         "results/{name}/work/data-{data}/bootstrap/{model}/seed{seed}/{key}/part{part}.log",
-    priority: 4
+    priority: 5
     conda:
         ENVIRONMENT
     resources:
@@ -80,13 +80,13 @@ rule external:
     """Validate and update a model in another cohort."""
     input:
         data=rules.clean.output.data,
-        fit=rules.fit.output,
-        settings="results/{name}/work/data-{data}/external/{model}/{key}/{cohort}/{updates}.settings",
+        fit=needed_by("external/{model}/{cohort}", "fit"),
+        settings="results/{name}/work/data-{data}/external/{model}/{cohort}/{key}.settings",
     output:
-        "results/{name}/work/data-{data}/external/{model}/{key}/{cohort}/{updates}.pkl",
+        "results/{name}/work/data-{data}/external/{model}/{cohort}/{key}.pkl",
     log:
-        "results/{name}/work/data-{data}/external/{model}/{key}/{cohort}/{updates}.log",
-    priority: 2
+        "results/{name}/work/data-{data}/external/{model}/{cohort}/{key}.log",
+    priority: 4
     conda:
         ENVIRONMENT
     resources:
@@ -106,7 +106,7 @@ rule decompose:
         "results/{name}/work/data-{data}/decompose/{model}/{resampling}/{key}.pkl",
     log:
         "results/{name}/work/data-{data}/decompose/{model}/{resampling}/{key}.log",
-    priority: 2
+    priority: 4
     conda:
         ENVIRONMENT
     resources:

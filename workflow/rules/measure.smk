@@ -34,7 +34,7 @@ rule pool:
         directory("results/{name}/work/data-{data}/pool/{key}"),
     log:
         "results/{name}/work/data-{data}/pool/{key}.log",
-    priority: 1
+    priority: 2
     conda:
         ENVIRONMENT
     resources:

@@ -25,7 +25,7 @@ rule assign:
         folds="results/{name}/work/data-{data}/assign/{resampling}.npy",
     log:
         "results/{name}/work/data-{data}/assign/{resampling}.log",
-    priority: 4
+    priority: 6
     localrule: True
     conda:
         ENVIRONMENT

@@ -1,6 +1,7 @@
 """The settings of each rule's job. A job reads these, and never the config, which may be edited."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 from heldout.config.models import ModelSpec
@@ -80,6 +81,17 @@ class Bootstrap:
     replicates: int
     thresholds: list[float]
     share: Share = Share()
+
+
+@dataclass(frozen=True)
+class Tasks:
+    """For `fit`, `split`, `predict` and `bootstrap`. Quick models share a job."""
+
+    each: list[Fit] | list[Bootstrap]
+
+    @staticmethod
+    def output(folder: Path | str, position: int) -> Path:
+        return Path(folder, f"{position + 1}.pkl")
 
 
 @dataclass(frozen=True)

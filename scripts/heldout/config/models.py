@@ -137,7 +137,7 @@ class RegressionSpec(FormulaSpec):
         if self.imputations:
             return self.imputing_seconds(rows, width)
         if in_batch and not self.firth:
-            return 0.001 + rows * (1.5e-7 + size * 3e-9)
+            return 0.001 + rows * (6e-8 + size * 1.2e-9)
         return (0.001 + rows * (3e-7 + size * 2e-8 + size**2 * 2e-10)) * (3 if self.firth else 1)
 
     def kind(self, regression: str, parameters: int) -> str:
@@ -240,7 +240,7 @@ class PenalisedSpec(FormulaSpec):
         size = width(self.formula) + 1
         fit = 0.005 + rows * size * 1e-7
         if self.tuned:
-            fit = len(self.alphas) * (0.02 + rows * (4e-6 + size * 1.6e-7))
+            fit = len(self.alphas) * (0.02 + rows * (1.5e-6 + size * 1e-7))
         return fit + self.imputing_seconds(rows, width)
 
     def kind(self, regression: str, parameters: int) -> str:

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
 
 from heldout.config.spec import MAIN
 from heldout.files import short_name
@@ -24,24 +26,28 @@ def as_series(column: Column) -> pd.Series:
     return pd.Series(pd.Categorical.from_codes(codes, column.levels))
 
 
-def as_frame(sample: Sample) -> pd.DataFrame:
+def _as_arrow(column: Column) -> pa.Array:
+    if column.levels is None:
+        return pa.array(column.values, from_pandas=True)
+    return pa.array(as_series(column))
+
+
+def _rows(sample: Sample) -> pa.Table:
     """`row`, `patient` and `weight` get an underscore if the data have such a column."""
     columns: dict[str, Any] = dict(sample.outcome.columns(sample.y))
-    for name, column in sample.table.items():
-        columns.setdefault(name, column.values if column.levels is None else as_series(column))
-    added: dict[str, Any] = {"row": sample.row} | (
-        {} if sample.patient is None else {"patient": sample.patient + 1}
-    )
+    columns |= {name: _as_arrow(own) for name, own in sample.table.items() if name not in columns}
+    added: dict[str, Any] = {"row": sample.row}
+    added |= {} if sample.patient is None else {"patient": sample.patient + 1}
     added |= {} if sample.sampling is None else {"weight": sample.observed.weights}
     in_front = {f"{name}_" if name in columns else name: values for name, values in added.items()}
-    return pd.DataFrame(in_front | columns, copy=False)
+    return pa.table(in_front | columns)
 
 
 def write_cleaned(folder: Path, samples: dict[str, Sample]) -> None:
     folder.mkdir()
     for cohort, sample in samples.items():
         name = "cleaned" if cohort == MAIN else short_name(f"cleaned_{cohort}")
-        as_frame(sample).to_parquet(folder / f"{name}.parquet", index=False)
+        parquet.write_table(_rows(sample), folder / f"{name}.parquet")
 
 
 def _amounts(frame: pd.DataFrame) -> pd.DataFrame:

@@ -69,21 +69,28 @@ def poly(factor: Node, x: Node, values: Floats) -> Learnt:
     return columns, {}
 
 
+def _quantiles(ordered: Floats, shares: Floats) -> Floats:
+    """Of values that are in order already."""
+    place = shares * (len(ordered) - 1)
+    below, above = ordered[np.floor(place).astype(int)], ordered[np.ceil(place).astype(int)]
+    return below + (above - below) * (place % 1)
+
+
 def harrell_knots(values: Floats, count: int) -> Floats:
     """The default knots of R's rms: fixed quantiles, moved inwards for ties and small samples."""
     ordered = np.sort(values)
-    distinct, counts = np.unique(ordered, return_counts=True)
-    if len(distinct) - 2 <= count:
-        return distinct[1:-1]
+    starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
+    if len(starts) - 2 <= count:
+        return ordered[starts[1:-1]]
     outer = 0.1 if count == 3 else 0.05 if count <= 6 else 0.025
-    tied = counts >= _TIED_SHARE * len(ordered)
-    low = [distinct[1]] if tied[0] and not tied[1:-1].any() else []
-    high = [distinct[-2]] if tied[-1] and not tied[1:-1].any() else []
-    ordered = ordered[(ordered > min(low, default=-np.inf)) & (ordered < max(high, default=np.inf))]
+    tied = np.diff(starts, append=len(ordered)) >= _TIED_SHARE * len(ordered)
+    low = [ordered[starts[1]]] if tied[0] and not tied[1:-1].any() else []
+    high = [ordered[starts[-2]]] if tied[-1] and not tied[1:-1].any() else []
+    ordered = ordered[starts[2] if low else 0 : starts[-2] if high else None]
     count -= len(low) + len(high)
-    knots = np.quantile(ordered, np.linspace(outer if count > 2 else 0.5, 1 - outer, count))
+    knots = _quantiles(ordered, np.linspace(outer if count > 2 else 0.5, 1 - outer, count))
     if len(np.unique(knots)) < min(count, 3):
-        knots = np.quantile(ordered, np.linspace(outer, 1 - outer, 2 * count))
+        knots = _quantiles(ordered, np.linspace(outer, 1 - outer, 2 * count))
     if count > 1 and 5 <= len(ordered) < 100:
         knots[0] = knots[0] if low else ordered[4]
         knots[count - 1] = knots[count - 1] if high else ordered[-5]

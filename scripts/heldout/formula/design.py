@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from heldout.arrays import Floats, copies
+from heldout.arrays import Floats, Ints, copies
 from heldout.formula import bases
 from heldout.formula.evaluate import evaluate
 from heldout.formula.expected import expected
@@ -145,47 +145,55 @@ def count_columns(terms: list[Term], table: Table) -> int:
     return sum(math.prod(map(width, term, dropped)) for term, dropped in coded)
 
 
-def learn_design(terms: list[Term], table: Table, weights: Floats) -> Design:
-    """Levels come from the whole table, everything else from the rows that have weight."""
-    learnt: dict[str, dict[str, Any]] = {}
+class _Training:
+    """Turns each factor of a formula into columns, with what it learns from the training rows."""
 
-    def training_values(node: Node) -> Floats:
-        return copies(evaluate(node, table, len(weights)), weights)
+    def __init__(self, table: Table, weights: Floats) -> None:
+        self.table, self.weights = table, weights
+        self.learnt: dict[str, dict[str, Any]] = {}
 
-    def settled(node: Node) -> Node:
+    @cached_property
+    def _drawn(self) -> Ints | None:
+        """Each row as often as it was drawn, unless the weights have fractions."""
+        times = self.weights.astype(np.intp)
+        return np.repeat(np.arange(len(times)), times) if (times == self.weights).all() else None
+
+    def _values(self, node: Node) -> Floats:
+        values = evaluate(node, self.table, len(self.weights))
+        return copies(values, self.weights) if self._drawn is None else values[self._drawn]
+
+    def _settled(self, node: Node) -> Node:
         if not is_learnt(node):
             return node
-        arguments = tuple(map(settled, node.args))
+        arguments = tuple(map(self._settled, node.args))
         if node.op not in SCALINGS:
             return Node(node.op, arguments)
-        value, learnt[show(node)] = bases.scaling(
-            node.op, arguments[0], training_values(arguments[0])
-        )
+        x = arguments[0]
+        value, self.learnt[show(node)] = bases.scaling(node.op, x, self._values(x))
         return value
 
-    def columns_of(factor: Node) -> _Named:
-        if is_categorical(factor, table):
-            return _indicators(factor, table)
+    def columns_of(self, factor: Node) -> _Named:
+        if is_categorical(factor, self.table):
+            return _indicators(factor, self.table)
         if factor.op not in BASES:
-            value = settled(factor)
-            return [
-                (
-                    factor_label(factor),
-                    value.args[0] if value.op in ("I", "offset") else value,
-                    Part(factor),
-                )
-            ]
-        x = settled(factor.args[0])
-        values, about = bases.LEARNERS[factor.op](factor, x, training_values(x))
+            value = self._settled(factor)
+            value = value.args[0] if value.op in ("I", "offset") else value
+            return [(factor_label(factor), value, Part(factor))]
+        x = self._settled(factor.args[0])
+        values, about = bases.LEARNERS[factor.op](factor, x, self._values(x))
         if about:
-            learnt[show(factor)] = about
+            self.learnt[show(factor)] = about
         return [
             (f"{show(factor)}[{k}]", value, Part(factor, number=k))
             for k, value in enumerate(values, 1)
         ]
 
-    columns = {factor: columns_of(factor) for factor in dict.fromkeys(f for t in terms for f in t)}
-    design = Design([], [], [], learnt)
+
+def learn_design(terms: list[Term], table: Table, weights: Floats) -> Design:
+    """Levels come from the whole table, everything else from the rows that have weight."""
+    training, factors = _Training(table, weights), dict.fromkeys(f for t in terms for f in t)
+    columns = {factor: training.columns_of(factor) for factor in factors}
+    design = Design([], [], [], training.learnt)
     interacting = {factor for term in terms if len(term) > 1 for factor in term}
     for term, dropped in zip(terms, _reference_dropped(terms, table), strict=True):
         parts = [columns[factor][drop:] for factor, drop in zip(term, dropped, strict=True)]

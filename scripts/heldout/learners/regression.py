@@ -16,7 +16,7 @@ from heldout.errors import UserError
 from heldout.learners import identify
 from heldout.learners.formula import FormulaLearner
 from heldout.learners.learner import Developed, Notes, learns
-from heldout.solvers.batch import SharedCurvature
+from heldout.solvers.batch import REFIT_TOLERANCE, SharedCurvature
 from heldout.solvers.standardise import estimable
 from heldout.solvers.unpenalised import Solution, solve
 from heldout.streams import Purpose, Stream
@@ -39,13 +39,13 @@ class Regression(FormulaLearner[RegressionSpec]):
             raise UserError(f"'{single[0]}' has only one level after cleaning. Remove it.")
 
     def fit(self, weights: Floats, stream: Stream, start: Floats | None = None) -> Developed:
-        """`start` changes the time and nothing else."""
-        prepared = self.prepare(weights)
+        """With a `start` it is a refit, and stops where those of a batch do."""
+        prepared, tolerance = self.prepare(weights), 1e-10 if start is None else REFIT_TOLERANCE
         draws, each, notes = self.draws(prepared, weights, stream), [], []
         for own in [[draw] for draw in draws] or [[]]:
             data = self.standardised(prepared, weights, *own)
             start = start if start is not None and len(start) == len(data.z) else None
-            solution = solve(data, self.spec.firth, start)
+            solution = solve(data, self.spec.firth, start, tolerance)
             each.append(start := data.original(solution.beta))
             notes.append(notes_of(solution))
         worst = max(notes, key=lambda own: own.irregular)

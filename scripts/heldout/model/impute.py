@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from heldout.arrays import Flags, Floats
+from heldout.arrays import Flags, Floats, Ints
 from heldout.solvers.standardise import gram
 from heldout.table import Column, Completed, Table
 
@@ -59,6 +59,26 @@ def _levels(column: Column, as_factor: bool) -> list[str | float] | None:
     return column.present().tolist() if as_factor else None
 
 
+def _standardised(
+    table: Table, features: list[Feature], rows: Ints, weights: Floats
+) -> tuple[Floats, Floats, Floats, list[Ints]]:
+    """The intercept and the features, with gaps at 0; and each one's centre, spread and gaps."""
+    z, total = np.empty((1 + len(features), len(rows))), weights.sum()
+    gaps: list[Ints] = []
+    centres, spread = np.zeros(len(z)), np.zeros(len(z))
+    for j, own in enumerate(z):
+        own[:] = feature_values(table, features[j - 1], rows) if j else 1
+        gaps.append(missing := np.flatnonzero(np.isnan(own)))
+        own[missing] = 0
+        centres[j] = own @ weights / max(total - weights[missing].sum(), 1)
+        own -= centres[j] if j else 0
+        own[missing] = 0
+        size = np.sqrt((own * weights) @ own)
+        spread[j] = size if size > 1e-12 * abs(centres[j]) else np.inf
+        own *= 1 / spread[j]
+    return z, centres, spread, gaps
+
+
 def learn_imputation(
     table: Table, names: list[str], targets: list[str], factors: set[str], weights: Floats
 ) -> Imputation:
@@ -67,17 +87,7 @@ def learn_imputation(
     features: list[Feature] = [(n, level) for n in names for level in levels[n] or _NO_LEVELS]
     rows = np.flatnonzero(weights)
     weights = weights[rows]
-    z = np.array(
-        [np.ones(len(rows)), *(feature_values(table, feature, rows) for feature in features)]
-    )
-    gaps = np.isnan(z)
-    z[gaps] = 0
-    centres = z @ weights / np.maximum(~gaps @ weights, 1)
-    z[1:] -= centres[1:, None]
-    z[gaps] = 0
-    spread = np.sqrt(np.einsum("ji,ji,i->j", z, z, weights))
-    spread[spread <= 1e-12 * np.abs(centres)] = np.inf
-    z /= spread[:, None]
+    z, centres, spread, gaps = _standardised(table, features, rows, weights)
     products = gram(z, weights) if len(z) <= _LARGEST_GRAM else None
     owner = np.array(["", *(name for name, _ in features)])
     # The intercept and a variable's first level are never chosen: the other levels say as much.
@@ -88,7 +98,7 @@ def learn_imputation(
     imputation = {}
     for name in targets:
         own = np.flatnonzero(owner == name)
-        missing = np.flatnonzero(gaps[own[0]])
+        missing = gaps[own[0]]
         related = products[own] if products is not None else (z[own] * weights) @ z.T
         strength = np.round(np.abs(related).max(axis=0), 12) * (can_help & (owner != name))
         most = min(_MOST_HELPERS, int(weights.sum() - weights[missing].sum()) // _ROWS_PER_HELPER)
@@ -118,7 +128,7 @@ def impute(imputation: Imputation, table: Table) -> Table:
         if len(rows := np.flatnonzero(gaps)):
             helpers = np.array([feature_values(table, helper, rows) for helper in equation.helpers])
             centred = helpers.reshape(-1, len(rows)) - np.array(equation.centres)[:, None]
-            scores = np.array(equation.slopes) @ np.nan_to_num(centred)
+            scores = np.array(equation.slopes) @ np.where(np.isnan(centred), 0, centred)
             scores += np.array(equation.intercepts)[:, None]
             completed[name] = _completed(table[name], gaps, equation, scores)
     return completed

@@ -27,19 +27,15 @@ class MadeUp:
             self._typical[name] = typical(self.table[name], name in self.model.levels)
         return self._typical[name]
 
+    def _column(self, name: str, n: int, settings: dict[str, Any]) -> Column:
+        like, values = self.table[name], settings[name] if name in settings else self.typical(name)
+        return Column(np.full(n, values, float), like.levels, like.codes)
+
     def rows(self, n: int, settings: dict[str, Any], varying: str | None = None) -> Floats:
         """Design rows with the intercept; or only the columns of `varying`, with the rest at 0."""
         values, rows = self.model.design.values, np.zeros((n, len(self.model.coefficients)))
         rows[:, 0] = varying is None
         for place in range(len(values)) if varying is None else self.columns[varying]:
-            table = {
-                name: Column(
-                    np.full(n, settings.get(name, self.typical(name)), float),
-                    like.levels,
-                    like.codes,
-                )
-                for name in names_in(values[place])
-                for like in [self.table[name]]
-            }
+            table = {name: self._column(name, n, settings) for name in names_in(values[place])}
             rows[:, place + 1] = evaluate(values[place], table, n)
         return rows

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from heldout.config.models import ModelSpec
+from heldout.files import finished_path
 from heldout.learners import Learner, learner_for
 from heldout.model.outliers import check_outlier_rules
 from heldout.sample import load_sample
@@ -30,6 +31,8 @@ def progress(items: Sequence[Any], output: Path) -> Iterator[Any]:
         if (now := time.monotonic()) - last > _PROGRESS_SECONDS:
             left, last = (now - start) * (len(items) - done) / done, now
             print(
-                f"{output}: {done / len(items):.0%} done, about {left:.0f} s left", file=sys.stderr
+                f"{finished_path(output.parent)}: {done / len(items):.0%} done, about {left:.0f} s "
+                "left",
+                file=sys.stderr,
             )
         yield item

@@ -7,8 +7,9 @@ import math
 import pickle
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import is_dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from heldout.pipeline.keys import code_digest, digest, remembered_sha256, softwa
 
 # Where the number of folds is that of a column's values, which only `clean` will know.
 _USUAL_FOLDS = 10
+_MOST_IN_A_JOB = 16
 
 
 def settings_file(output: Path | str) -> Path:
@@ -43,12 +45,18 @@ def _texts(value: Any) -> Iterator[str]:
             yield from _texts(item)
 
 
+def _fit(spec: ModelSpec, seed: int, fits: int = 1) -> jobs.Fit:
+    return jobs.Fit(spec, seed if spec.seeded else 0, fits=fits)
+
+
 class Plan:
     def __init__(self, analysis: Analysis, in_conda: bool = False) -> None:
         self.analysis, cleaning = analysis, analysis.cleaning
         self.results = Path("results", analysis.name)
         # By the path of its output, each after the jobs that it needs.
         self.jobs: dict[str, Job] = {}
+        # For each path that a job's settings may name, the output that holds it.
+        self._within: dict[str, str] = {}
         files = [
             cleaning.source.path,
             *(cohort.source.path for cohort in cleaning.external.values()),
@@ -56,12 +64,13 @@ class Plan:
         memory = self.results / "work" / "digests"
         self.sha256 = {file: remembered_sha256(Path(file), memory) for file in files}
         named = {name for demand in cleaning.demands for name in demand.inputs([])}
-        sizes = workload.guessed_sizes(workload.estimated_cells(Path(files[0])), len(named))
+        sizes = workload.guessed_sizes(Path(files[0]), len(named))
         self.sizes = replace(sizes, effort=workload.effort(cleaning.timing))
 
         clean = jobs.Clean(cleaning, self.sha256)
         self.work = self.results / "work" / f"data-{digest([clean, software_digest(in_conda)])}"
         self.cleaned = self._add("clean", "cleaned", clean)
+        self.company = self._company()
         self.fits = {spec.name: self._fit(spec) for spec in analysis.models}
         self.predicted = [
             replace(found, score=spec.score)
@@ -82,11 +91,41 @@ class Plan:
         code = code_digest(with_report=rule == "report")
         output = str(self.work / path.replace("{key}", digest([settings, code])))
         if output not in self.jobs:
-            needs = defaultdict(list)
+            needs: dict[str, dict[str, None]] = defaultdict(dict)
             for text in dict.fromkeys(_texts(settings)):
-                if text in self.jobs:
-                    needs[self.jobs[text].rule].append(text)
-            self.jobs[output] = Job(rule, settings, code, dict(needs))
+                if holder := self._within.get(text):
+                    needs[self.jobs[holder].rule][holder] = None
+            self.jobs[output] = Job(rule, settings, code, {k: list(v) for k, v in needs.items()})
+            self._within[output] = output
+        return output
+
+    def _company(self) -> dict[str, list[ModelSpec]]:
+        """For each model, those that it shares its jobs with. Two groups keep two cores busy."""
+        models = self.analysis.models
+        quick = [] if self.analysis.jobs else [spec for spec in models if self._is_quick(spec)]
+        count = max(2, math.ceil(len(quick) / _MOST_IN_A_JOB))
+        groups = [quick[start::count] for start in range(count)]
+        shared = {spec.name: group for group in groups for spec in group}
+        return {spec.name: shared.get(spec.name, [spec]) for spec in models}
+
+    def _is_quick(self, spec: ModelSpec) -> bool:
+        """Whether its folds and its replicates would each be left in one job."""
+        analysis = self.analysis
+        folds = max([_USUAL_FOLDS, *(k for k in analysis.folds if isinstance(k, int))])
+        work = (
+            jobs.Fit(spec, 0, fits=folds * analysis.repeats),
+            jobs.Bootstrap(spec, 0, analysis.bootstrap, []),
+        )
+        is_short = all(workload.seconds(own, self.sizes) <= workload.QUICK for own in work)
+        return is_short and spec.bootstraps and not spec.existing
+
+    def _task(self, rule: str, path: str, spec: ModelSpec, task: Callable[[ModelSpec], Any]) -> str:
+        """The output for one model. Its job has the same task for each model of its company."""
+        company = self.company[spec.name]
+        name = _slug(company[0].name) + (f"+{len(company) - 1}" if company[1:] else "")
+        folder = self._add(rule, f"{rule}/{name}/{path}", jobs.Tasks(list(map(task, company))))
+        output = str(jobs.Tasks.output(folder, company.index(spec)))
+        self._within[output] = folder
         return output
 
     def write(self) -> None:
@@ -110,32 +149,33 @@ class Plan:
         return name, self._add("assign", f"assign/{name}.npy", jobs.Assign(resampling))
 
     def _fit(self, spec: ModelSpec) -> str:
-        seed = self.analysis.seeds[0] if spec.seeded else 0
-        return self._add("fit", f"fit/{_slug(spec.name)}/{{key}}.pkl", jobs.Fit(spec, seed))
+        return self._task("fit", "{key}", spec, partial(_fit, seed=self.analysis.seeds[0]))
 
     def _scatter(
-        self, rule: str, folder: str, whole: Any, pieces: int, chosen: int | None
+        self,
+        rule: str,
+        folder: str,
+        spec: ModelSpec,
+        whole: Callable[[ModelSpec], Any],
+        pieces: int,
     ) -> list[str]:
-        parts = workload.job_count(workload.seconds(whole, self.sizes), pieces, chosen)
-        return [
-            self._add(
-                rule,
-                f"{folder}/{digest(whole)}/part{part + 1}of{parts}.pkl",
-                replace(whole, share=Share(part, parts)),
-            )
-            for part in range(parts)
-        ]
+        chosen = self.analysis.jobs.get("folds" if rule == "predict" else rule)
+        parts = workload.job_count(workload.seconds(whole(spec), self.sizes), pieces, chosen)
+        folder += f"/{digest(list(map(whole, self.company[spec.name])))}"
+
+        def part(number: int) -> str:
+            share, path = Share(number, parts), f"{folder}/part{number + 1}of{parts}"
+            return self._task(rule, path, spec, lambda own: replace(whole(own), share=share))
+
+        return list(map(part, range(parts)))
 
     def _bootstrap(self, spec: ModelSpec, seed: int) -> list[str]:
         count = self.analysis.bootstrap if spec.bootstraps else 0
-        whole = jobs.Bootstrap(spec, seed, count, self.analysis.thresholds)
-        folder, blocks = (
-            f"bootstrap/{_slug(spec.name)}/seed{seed}",
-            math.ceil(count / BOOTSTRAP_BLOCK),
+        whole = partial(
+            jobs.Bootstrap, seed=seed, replicates=count, thresholds=self.analysis.thresholds
         )
-        return self._scatter(
-            "bootstrap", folder, whole, blocks, self.analysis.jobs.get("bootstrap")
-        )
+        blocks = math.ceil(count / BOOTSTRAP_BLOCK)
+        return self._scatter("bootstrap", f"seed{seed}", spec, whole, blocks)
 
     def _held_out(self, spec: ModelSpec, resampling: Resampling) -> Predicted:
         analysis, design, setting = self.analysis, resampling.design, resampling.setting
@@ -146,25 +186,13 @@ class Plan:
         found = Predicted(key, "fit", [self.fits[spec.name]], assignment, lead, resampling.repeats)
         if spec.existing:
             return found
-        whole, folder = (
-            jobs.Fit(spec, resampling.seed if spec.seeded else 0),
-            f"{_slug(spec.name)}/{name}",
-        )
+        whole = partial(_fit, seed=resampling.seed)
         if design == "split":
-            return replace(
-                found,
-                rule="split",
-                paths=[self._add("split", f"split/{folder}/{{key}}.pkl", whole)],
-            )
+            path = self._task("split", f"{name}/{{key}}", spec, whole)
+            return replace(found, rule="split", paths=[path])
         fits = (setting if isinstance(setting, int) else _USUAL_FOLDS) * resampling.repeats
         most = fits if isinstance(setting, int) else analysis.jobs.get("folds", fits)
-        paths = self._scatter(
-            "predict",
-            f"predict/{folder}",
-            replace(whole, fits=fits),
-            most,
-            analysis.jobs.get("folds"),
-        )
+        paths = self._scatter("predict", name, spec, partial(whole, fits=fits), most)
         return replace(found, rule="predict", paths=paths)
 
     def _external(self, spec: ModelSpec, cohort: str) -> Predicted:
@@ -181,7 +209,7 @@ class Plan:
         )
         path = self._add(
             "external",
-            f"external/{_slug(spec.name)}/{Path(job.fit).stem}/{_slug(cohort)}/{{key}}.pkl",
+            f"external/{_slug(spec.name)}/{_slug(cohort)}/{{key}}.pkl",
             job,
         )
         return Predicted(Key(spec.name, "external", cohort), "external", [path])

@@ -13,9 +13,12 @@ from heldout.config.spec import Timing
 from heldout.formula.syntax import Node, names_in
 from heldout.formula.terms import BASES, basis_size, terms_of
 
+# Work of up to this many seconds is not worth dividing.
+QUICK = 1
 _SECONDS_A_JOB = 15
 _MOST_JOBS = 64
 _BYTES_A_CELL = 5
+_TEXT = (".csv", ".tsv", ".txt")
 
 
 def estimated_cells(path: Path) -> float:
@@ -37,7 +40,7 @@ def estimated_cells(path: Path) -> float:
             if file.read(2) == b"\x1f\x8b":
                 file.seek(-4, 2)
                 return max(size, int.from_bytes(file.read(), "little")) / _BYTES_A_CELL
-    return size / _BYTES_A_CELL if suffix in (".csv", ".tsv", ".txt") else size
+    return size / _BYTES_A_CELL if suffix in _TEXT else size
 
 
 @dataclass(frozen=True)
@@ -73,14 +76,17 @@ class Sizes:
 def effort(timing: Timing | None) -> float:
     if timing is None:
         return 1.0
-    return (1 + len(timing.horizons)) * (3.0 if timing.competing else 1.5)
+    return (1 + len(timing.horizons)) * (2.5 if timing.competing else 1.1)
 
 
-def guessed_sizes(cells: float, named: int) -> Sizes:
-    """For planning, which must not wait for `clean`. A fit's cost goes mostly by the cells, so it
-    matters little how they are taken to fall into rows and columns.
-    """
-    columns = max(named, 20)
+def guessed_sizes(path: Path, named: int) -> Sizes:
+    """For planning, which must not wait for `clean`. Only a text file's lines show its shape."""
+    cells, columns = estimated_cells(path), 20
+    if path.suffix.lower() in _TEXT:
+        with path.open("rb") as file:
+            head = file.read(100_000)
+        columns = min(len(head) // (1 + head.count(b"\n")) // _BYTES_A_CELL, 200)
+    columns = max(named, columns, 1)
     return Sizes(cells / (columns + 1), {}, [], [f"column {i}" for i in range(columns)])
 
 
@@ -91,6 +97,8 @@ def seconds(settings: object, sizes: Sizes) -> float:
 
 def _seconds(settings: object, sizes: Sizes) -> float:
     match settings:
+        case jobs.Tasks():
+            return sum(_seconds(task, sizes) for task in settings.each)
         case jobs.Fit(model=model):
             return settings.fits * model.seconds(sizes.rows, sizes.width) / settings.share.parts
         case jobs.Bootstrap(model=model):
@@ -122,6 +130,8 @@ def _repeats(predicted: list[jobs.Predicted]) -> int:
 def cells(settings: object, sizes: Sizes) -> float:
     """The largest array that one job works on."""
     match settings:
+        case jobs.Tasks():
+            return max(cells(task, sizes) for task in settings.each)
         case jobs.Fit() | jobs.Bootstrap() | jobs.External() | jobs.Decompose():
             width = settings.model.parameters(sizes.width)
         case jobs.Explain():
@@ -151,5 +161,5 @@ def job_count(duration: float, pieces: int, chosen: int | None) -> int:
     """A power of two, which fills any usual number of cores. It does not depend on --cores, so
     that work done with one setting is reused with another.
     """
-    enough = 2 ** max(1, math.ceil(math.log2(duration / _SECONDS_A_JOB))) if duration > 1 else 1
+    enough = 2 ** max(1, math.ceil(math.log2(duration / _SECONDS_A_JOB))) if duration > QUICK else 1
     return min(pieces, chosen or min(enough, _MOST_JOBS))

@@ -15,6 +15,7 @@ from heldout.report.blocks import (
     Block,
     Figure,
     Figures,
+    Folded,
     Grid,
     Section,
     Text,
@@ -36,6 +37,9 @@ from heldout.report.sections import (
     usefulness,
 )
 from heldout.report.word import write_word
+
+# Up to this many models, each has all its figures.
+_ALL_FIGURES = 6
 
 
 def sections_of(results: Results) -> list[Section]:
@@ -61,8 +65,21 @@ def sections_of(results: Results) -> list[Section]:
         *map(_at_horizon, results.at_other_horizons),
         *(module.section(results) for module in (stability, equation, methods)),
     ]
+    if len(results.specs) > _ALL_FIGURES:
+        sections = [
+            replace(own, blocks=list(map(_without_folded_figures, own.blocks))) for own in sections
+        ]
     sections = [replace(own, blocks=changed(own.blocks, with_own_files)) for own in sections]
     return [section for section in sections if section.blocks]
+
+
+def _without_folded_figures(block: Block) -> Block:
+    if not isinstance(block, Folded):
+        return block
+    kept: list[Block] = [own for own in block.blocks if not isinstance(own, Figures)]
+    if any(isinstance(own, Figures) and own.panels for own in block.blocks):
+        kept.append(Text(f"With over {_ALL_FIGURES} models, only the best has figures of its own."))
+    return replace(block, blocks=kept)
 
 
 def _at_horizon(results: Results) -> Section:

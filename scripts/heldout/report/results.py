@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -273,11 +273,19 @@ class Results:
         """Every model and update, with those in front first."""
         return list(dict.fromkeys([*self.in_front, *self.kept_models]))
 
-    def is_yes_no(self, name: str) -> bool:
-        column = self.sample.table.get(name)
-        if column is None or column.levels is not None:
-            return False
-        return not ((column.values > 1) | (column.values < 0) | (column.values % 1 > 0)).any()
+    @cached_property
+    def is_yes_no(self) -> Callable[[str], bool]:
+        """Whether a variable is a number that is only ever 0 or 1."""
+        table = self.sample.table
+
+        @cache
+        def found(name: str) -> bool:
+            if name not in table or table[name].levels is not None:
+                return False
+            values = table[name].values
+            return bool(((values == 0) | (values == 1) | np.isnan(values)).all())
+
+        return found
 
     @cached_property
     def names(self) -> Names:

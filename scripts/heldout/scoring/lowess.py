@@ -58,7 +58,7 @@ class Smooth:
         first = np.flatnonzero(last < len(self.x))
         left, right = self.x[first], self.x[last[first]]
         after = np.searchsorted((left + right) / 2, at)
-        windows = np.clip([after - 1, after], 0, len(first) - 1)
+        windows = np.array([np.maximum(after - 1, 0), np.minimum(after, len(first) - 1)])
         return np.maximum(at - left[windows], right[windows] - at).min(axis=0)
 
     def operator(self, at: Floats) -> Floats:

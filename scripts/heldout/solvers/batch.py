@@ -15,7 +15,7 @@ from heldout.solvers.standardise import Standardised, clearly_independent, gram
 
 # The root mean square change in the linear predictor at which to stop: on the logit scale, or in
 # residual standard deviations.
-_TOLERANCE = 3e-7
+REFIT_TOLERANCE = 3e-7
 _CACHE_CELLS = 65_536
 
 
@@ -61,7 +61,7 @@ class SharedCurvature:
             size = np.linalg.norm(step, axis=1)
             slow = (size > 0.7 * last[live]) | ~(size < 5)
             shift[live[~slow]] += step[~slow]
-            converged[live], last[live] = size < _TOLERANCE, size
+            converged[live], last[live] = size < REFIT_TOLERANCE, size
             live = live[~slow & ~converged[live]]
         return self.data.original(self.beta + self.unit * shift @ self.whitener), converged
 

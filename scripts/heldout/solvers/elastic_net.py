@@ -8,6 +8,7 @@ import numpy as np
 from heldout.arrays import Floats, Ints
 from heldout.solvers.newton import Failure, newton
 from heldout.solvers.path import PathSolver, spreads
+from heldout.solvers.screening import screened_solutions
 from heldout.solvers.standardise import Standardised
 
 # Bounds on the largest H_jj d_j² of a last step. The path's is a share of the null deviance, and
@@ -15,6 +16,8 @@ from heldout.solvers.standardise import Standardised
 _PATH_TOLERANCE = 0.5e-7
 _APPROACH_TOLERANCE = 1e-5
 _FINAL_TOLERANCE = 1e-17
+# Columns a row, past which most are screened out.
+_WIDE = 8
 
 
 @dataclass(frozen=True)
@@ -123,12 +126,14 @@ def _follow(
     null = max(data.null_deviance, 1e-10)
     solver = PathSolver(z, data.y, weights, data.family, unit_scale, data.unpenalised)
     steps, before, stalls = [], 0.0, 0
-    for columns, beta in solver.solutions(
-        alpha, lambdas * _per_lambda(data), _PATH_TOLERANCE * null
+    is_wide = alpha > 0 and len(z) > _WIDE * len(data.y)
+    solutions = screened_solutions if is_wide else PathSolver.solutions
+    for columns, beta in solutions(
+        solver, alpha, lambdas * _per_lambda(data), _PATH_TOLERANCE * null
     ):
         steps.append((columns, beta))
         if may_stop:
-            lp = solver.linear_predictors(solver.beta[:1])[0]
+            lp = beta[0] @ (z if len(columns) == len(z) else z[columns])
             explained = 1 - first.deviance(lp) / null
             # glmnet ends a path once the fit is nearly perfect or stops improving. Two stalls
             # in a row are needed here, so that rounding never cuts a path short.

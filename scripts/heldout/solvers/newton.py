@@ -61,7 +61,7 @@ def newton(
             step, change = length * step, length * change
         beta += step
         lp += change
-        cheap = len(z) <= 8
+        cheap = len(z) <= 8 and not family.is_linear
         if cheap or size > 0.2 * last or far:
             curvature = None
         last = size

@@ -6,6 +6,7 @@ column, and works on those that are in the model or that fail it.
 """
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,6 +20,16 @@ _SHARED_STEPS = 5
 _MOST_STEPS = 300
 # Stands in for the standard deviation of a constant column, whose penalty then keeps it out.
 _CONSTANT = 1e12
+
+
+@dataclass(frozen=True)
+class Visit:
+    """At one λ, the last point at which the gradient was found."""
+
+    lam: float
+    beta: Floats
+    gradient: Floats
+    local: Local
 
 
 class PathSolver:
@@ -59,6 +70,7 @@ class PathSolver:
         self.moved = np.zeros(self.members)
         # Whether every λ so far was solved within the steps allowed.
         self.converged = True
+        self.visited: list[Visit] = []
 
     def start_at(self, beta: Floats) -> None:
         self.beta[:] = beta
@@ -68,17 +80,24 @@ class PathSolver:
         self, alpha: float, lambdas: Iterable[float], tolerance: float
     ) -> Iterator[tuple[Ints, Floats]]:
         """For each λ, the columns that have entered and every member's coefficients for them."""
-        visited: list[tuple[float, Floats, Floats, Local]] = []
+        self.visited = []
         for lam in lambdas:
-            penalty = lam * alpha, lam * (1 - alpha) / self.y_scale
-            if len(visited) == 2 and visited[1][0] < 1.2 * lam:
-                (_, beta_before, gradient_before, _), (_, beta, gradient, local) = visited
-                np.subtract(beta + beta, beta_before, out=self.beta)
-                ahead = np.subtract(gradient + gradient, gradient_before, out=gradient_before)
-                self._step(ahead, local, penalty, np.ones(self.members, bool), tolerance, 0)
-            visited = [*visited[-1:], (lam, *self._minimise(penalty, tolerance))]
-            columns = np.flatnonzero(self.entered)
-            yield columns, self.beta.take(columns, axis=1)
+            self.solve(alpha, lam, tolerance)
+            yield self.solution
+
+    @property
+    def solution(self) -> tuple[Ints, Floats]:
+        columns = np.flatnonzero(self.entered)
+        return columns, self.beta.take(columns, axis=1)
+
+    def solve(self, alpha: float, lam: float, tolerance: float) -> None:
+        penalty = lam * alpha, lam * (1 - alpha) / self.y_scale
+        if len(self.visited) == 2 and self.visited[1].lam < 1.2 * lam:
+            before, last = self.visited
+            np.subtract(2 * last.beta, before.beta, out=self.beta)
+            ahead = 2 * last.gradient - before.gradient
+            self._step(ahead, last.local, penalty, np.ones(self.members, bool), tolerance, 0)
+        self.visited = [*self.visited[-1:], Visit(lam, *self._minimise(penalty, tolerance))]
 
     def linear_predictors(self, beta: Floats) -> Floats:
         columns = np.flatnonzero(self.entered)

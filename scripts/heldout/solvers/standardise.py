@@ -16,6 +16,7 @@ from heldout.solvers.likelihood import Family, Likelihood
 _UNEXPLAINED = 1e-9
 # A column is redundant if it adds under this share of its standard deviation, as in R's lm().
 _REDUNDANT = 1e-7
+_FEW_ROWS = 2000
 
 
 @dataclass(frozen=True)
@@ -76,12 +77,15 @@ def standardise(x: Floats, y: Floats, weights: Floats, family: Family) -> Standa
     share = weights / weights.sum()
     z = np.empty((len(x) + 1, len(rows)))
     z[0] = 1
-    body = np.take(x, rows, axis=1, out=z[1:], mode="clip")
-    mean = body @ share
-    body -= mean[:, None]
-    sd = np.sqrt(np.einsum("ji,ji,i->j", body, body, share))
-    sd[sd <= 1e-12 * np.abs(mean)] = np.inf
-    body *= (1 / sd)[:, None]
+    mean, sd = np.empty((2, len(x)))
+    step = max(1, 40_000 // len(rows))  # a few columns at a time stay in the cache
+    for own in (slice(start, start + step) for start in range(0, len(x), step)):
+        body = np.take(x[own], rows, axis=1, out=z[1:][own], mode="clip")
+        mean[own] = body @ share
+        body -= mean[own, None]
+        spread = np.sqrt((body * body) @ share)
+        sd[own] = np.where(spread > 1e-12 * np.abs(mean[own]), spread, np.inf)
+        body *= 1 / sd[own, None]
     y_mean, y_sd = 0.0, 1.0
     if family.is_linear:
         y_mean = float(y @ share)
@@ -99,25 +103,26 @@ def gram(z: Floats, weights: Floats) -> Floats:
     return total
 
 
-def clearly_independent(products: Floats) -> bool:
-    """Whether a Gram matrix shows that each column adds to the columns before it."""
+def _added(products: Floats) -> Floats:
+    """From a Gram matrix, what each column adds to the columns before it."""
     try:
-        return bool(
-            (np.diag(np.linalg.cholesky(products)) ** 2 > _UNEXPLAINED * np.diag(products)).all()
-        )
+        return np.diag(np.linalg.cholesky(products)) ** 2
     except np.linalg.LinAlgError:
-        return False
+        return np.zeros(len(products))
+
+
+def clearly_independent(products: Floats) -> bool:
+    return bool((_added(products) > _UNEXPLAINED * np.diag(products)).all())
 
 
 @dataclass(frozen=True)
 class Estimable:
-    """The columns that add something to those before them, and their Gram matrix.
+    """The columns that add something to those before them.
 
     Where they are nearly dependent, as a year and its cube are, `whitener` makes them orthonormal.
     """
 
     kept: Flags
-    products: Floats
     whitener: Floats | None = None
 
     def design(self, z: Floats) -> Floats:
@@ -126,10 +131,16 @@ class Estimable:
 
 
 def estimable(data: Standardised) -> Estimable:
+    # A column adds no less among all rows than among the first few.
+    few = max(_FEW_ROWS, 10 * len(data.z))
+    if len(data.y) > 2 * few:
+        added = _added(gram(data.z[:, :few], data.weights[:few]))
+        if (added > _UNEXPLAINED * data.weights.sum()).all():
+            return Estimable(np.ones(len(data.z), bool))
     products = gram(data.z, data.weights)
     kept = np.diag(products) > 0
     if clearly_independent(products[kept][:, kept]):
-        return Estimable(kept, products[kept][:, kept])
+        return Estimable(kept)
     columns = np.transpose(np.linalg.qr((data.z * np.sqrt(data.weights)).T, mode="r"))
     basis, size = np.zeros((min(columns.shape), columns.shape[1])), 0
     for j, column in enumerate(columns):
@@ -140,7 +151,7 @@ def estimable(data: Standardised) -> Estimable:
         if kept[j]:
             basis[size], size = rest / np.linalg.norm(rest), size + 1
     if clearly_independent(products[kept][:, kept]):
-        return Estimable(kept, products[kept][:, kept])
+        return Estimable(kept)
     total = data.weights.sum()
     whitener = np.linalg.inv(np.tril(columns[kept] @ basis[:size].T)) * np.sqrt(total)
-    return Estimable(kept, total * np.eye(size), whitener)
+    return Estimable(kept, whitener)

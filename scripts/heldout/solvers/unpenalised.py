@@ -22,7 +22,12 @@ class Solution:
     converged: bool
 
 
-def solve(data: Standardised, use_firth: bool = False, start: Floats | None = None) -> Solution:
+def solve(
+    data: Standardised,
+    use_firth: bool = False,
+    start: Floats | None = None,
+    tolerance: float = 1e-10,
+) -> Solution:
     """`start`, on the original scale, changes the time only."""
     y, weights, family = data.y, data.weights, data.family
     columns = estimable(data)
@@ -34,9 +39,7 @@ def solve(data: Standardised, use_firth: bool = False, start: Floats | None = No
     if use_firth:
         found, converged = _firth(z, data, warm)
     else:
-        attempt = newton(
-            z, y, weights, family, warm, curvature=columns.products if family.is_linear else None
-        )
+        attempt = newton(z, y, weights, family, warm, tolerance=tolerance)
         if isinstance(attempt, Failure) and warm is not cold:
             attempt = newton(z, y, weights, family, cold)
         if not isinstance(attempt, Failure):

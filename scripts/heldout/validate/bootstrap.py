@@ -18,12 +18,13 @@ from heldout.sample import Sample
 from heldout.scoring.decisions import net_benefit
 from heldout.scoring.lowess import Smooth, bin_starts, curve_points
 from heldout.scoring.ranked import Ranked
-from heldout.solvers.standardise import gram, standardise
+from heldout.solvers.standardise import estimable, gram, standardise
 from heldout.streams import Purpose, with_replacement
 from heldout.validate.folds import Progress
 
 _CURVE_BINS = 200
 _PROBES = 400
+_FEW_ROWS = 5000
 
 
 @dataclass(frozen=True)
@@ -112,15 +113,23 @@ class _Scorer:
 
 def _rebasing(final: Model, sample: Sample) -> Callable[[Model], Floats]:
     """Express a replicate's model in the final one's columns, whose knots and scales differ."""
-    table, ones = impute(final.imputation, sample.table), np.ones(sample.n)
-    x = final.design.matrix(table, sample.n)
-    data = standardise(x, 0 * ones, ones, sample.outcome.family)
+    completed = impute(final.imputation, sample.table)
+    # A few rows do as well as all, if they have every level.
+    for rows in (np.arange(0, sample.n, 1 + sample.n // _FEW_ROWS), np.arange(sample.n)):
+        table = {name: completed[name].take(rows) for name in final.inputs}
+        ones = np.ones(len(rows))
+        data = standardise(
+            final.design.matrix(table, len(rows)), 0 * ones, ones, sample.outcome.family
+        )
+        if estimable(data).kept.all():
+            break
     inverse = np.linalg.pinv(gram(data.z, ones), hermitian=True)
 
     def coefficients(model: Model) -> Floats:
         if model.design == final.design:
             return model.equations
-        return data.original(model.linear_predictors(table, sample.n) @ data.z.T @ inverse)
+        lp = replace(model, imputation={}).linear_predictors(table, len(rows))
+        return data.original(lp @ data.z.T @ inverse)
 
     return coefficients
 

@@ -7,10 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
-import numpy as np
-
 from heldout import words as words
-from heldout.arrays import Flags, Floats, Ints
+from heldout.arrays import Flags, Floats, Ints, count_distinct
 from heldout.config.models import Json
 from heldout.config.spec import Timing
 from heldout.formula import syntax as syntax
@@ -121,8 +119,8 @@ class Binary(Risk):
 
     def scarcest(self, y: Floats, unit: Ints) -> tuple[int, str]:
         counts = {
-            "events": len(np.unique(unit[y == 1])),
-            "non-events": len(np.unique(unit[y == 0])),
+            "events": count_distinct(unit[y == 1]),
+            "non-events": count_distinct(unit[y == 0]),
         }
         rarer = min(counts, key=counts.__getitem__)
         return counts[rarer], rarer

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from heldout import words
-from heldout.arrays import Floats, Ints, Z
+from heldout.arrays import Floats, Ints, Z, count_distinct
 from heldout.config.models import Json
 from heldout.config.spec import Timing
 from heldout.formula import syntax
@@ -86,10 +86,10 @@ class Continuous(Outcome):
         return None
 
     def scarcest(self, y: Floats, unit: Ints) -> tuple[int, str]:
-        return len(np.unique(unit)), ""
+        return count_distinct(unit), ""
 
     def information(self, y: Floats, unit: Ints) -> float:
-        return len(np.unique(unit)) / 2
+        return count_distinct(unit) / 2
 
     def as_linear_predictor(self, column: str) -> tuple[str, syntax.Node]:
         return column, syntax.name(column)

@@ -8,7 +8,7 @@ from heldout.arrays import Floats
 from heldout.outcomes.observed import Observed
 from heldout.scoring.density import binned
 from heldout.solvers.firth import leverages
-from heldout.solvers.standardise import Standardised, estimable
+from heldout.solvers.standardise import Standardised, estimable, gram
 from heldout.tables import Tables
 
 
@@ -38,7 +38,8 @@ def residuals(data: Standardised, estimates: Floats, has_leverage: bool) -> Tabl
     )
     if has_leverage and residual.any():
         columns = estimable(data)
-        leverage = leverages(columns.design(data.z), columns.products, data.weights)
+        z = columns.design(data.z)
+        leverage = leverages(z, gram(z, data.weights), data.weights)
         variance = residual @ residual / (n - len(data.z))
         residual = residual / np.sqrt(variance * np.maximum(1 - leverage, 1e-12))
         tables.add("diagnostics", binned(leverage, residual), plot="influence")

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from heldout import words
-from heldout.arrays import Flags, Floats, Ints, Responses
+from heldout.arrays import Flags, Floats, Ints, Responses, count_distinct
 from heldout.config.models import Json
 from heldout.config.spec import Timing
 from heldout.errors import UserError
@@ -210,10 +210,10 @@ class Survival(Risk):
         return y["status"]
 
     def scarcest(self, y: Responses, unit: Ints) -> tuple[int, str]:
-        counts = {"events": len(np.unique(unit[self.events(y)]))}
+        counts = {"events": count_distinct(unit[self.events(y)])}
         if self.horizon:
             known = (y["time"] >= self.horizon) | (y["status"] == COMPETING)
-            counts["non-events"] = len(np.unique(unit[known & ~self.events(y)]))
+            counts["non-events"] = count_distinct(unit[known & ~self.events(y)])
         rarer = min(counts, key=counts.__getitem__)
         return counts[rarer], rarer
 
