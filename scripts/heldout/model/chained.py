@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from heldout.arrays import Floats, Ints
-from heldout.model.impute import Equation, Feature, Imputation, feature_values
+from heldout.arrays import Flags, Floats, Ints
+from heldout.model.impute import Feature, Imputation, feature_values
 from heldout.solvers.standardise import gram
 from heldout.streams import Purpose, Stream, uniforms
 from heldout.table import Completed, Table
@@ -41,46 +41,21 @@ class _Random:
         return radius * np.cos(2 * np.pi * self.uniform(count))
 
 
-def _donors(x: Floats, y: Floats, weights: Floats, wanting: Floats, random: _Random) -> Ints:
-    """For each column of `wanting`, the observed row (a column of `x`) that lends it its value."""
-    products = gram(x, weights)
-    products[np.diag_indices(len(x))] += _RIDGE * weights.sum()
-    root = np.linalg.inv(np.linalg.cholesky(products))
-    beta = root.T @ (root @ (x @ (weights * y)))
-    fitted, df = beta @ x, max(len(y) - len(x), 1)
-    # Wilson and Hilferty's cube stands in for a chi-square.
-    chi2 = df * max(1 - 2 / (9 * df) + random.normal(1)[0] * (2 / (9 * df)) ** 0.5, 0.1) ** 3
-    drawn = beta + np.sqrt(weights @ (y - fitted) ** 2 / chi2) * root.T @ random.normal(len(x))
+def _donors(fitted: Floats, weights: Floats, target: Floats, random: _Random) -> Ints:
+    """For each prediction in `target`, the observed row that lends it its value."""
     # Rows with the same prediction come in a random order, and are entered at a random place.
-    order = np.argsort(fitted + 1e-9 * (np.ptp(fitted) or 1) * random.uniform(len(y)))
-    ordered, target = fitted[order], drawn @ wanting
-    above = np.searchsorted(ordered, target).clip(0, len(y) - 1)
+    order = np.argsort(fitted + 1e-9 * (np.ptp(fitted) or 1) * random.uniform(len(fitted)))
+    ordered = fitted[order]
+    above = np.searchsorted(ordered, target).clip(0, len(fitted) - 1)
     below = np.maximum(above - 1, 0)
     nearest = ordered[np.where(target - ordered[below] < ordered[above] - target, below, above)]
     reach = 2e-9 * (np.ptp(fitted) or 1)
     first, end = np.searchsorted(ordered, [nearest - reach, nearest + reach])
     spare = np.maximum(_DONORS - (end - first), 0)
-    first, end = np.maximum(first - spare // 2, 0), np.minimum(end + (spare + 1) // 2, len(y))
+    first, end = np.maximum(first - spare // 2, 0), np.minimum(end + (spare + 1) // 2, len(fitted))
     reached = np.append(0, np.cumsum(weights[order]))
     place = reached[first] + random.uniform(len(target)) * (reached[end] - reached[first])
     return order[(np.searchsorted(reached, place, side="right") - 1).clip(first, end - 1)]
-
-
-def _drawn(
-    x: Floats, y: Floats, weights: Floats, wanting: Floats, equation: Equation, random: _Random
-) -> Floats:
-    if equation.levels is None:
-        return y[_donors(x, (y - y.mean()), weights, wanting, random)]
-    *earlier, last = np.unique(y)
-    found, waiting = np.full(wanting.shape[1], last), np.arange(wanting.shape[1])
-    for level in earlier:
-        if len(waiting):
-            among = y >= level
-            is_level = 1.0 * (y[among] == level)
-            donors = _donors(x[:, among], is_level, weights[among], wanting[:, waiting], random)
-            found[waiting[is_level[donors] == 1]] = level
-            waiting = waiting[is_level[donors] == 0]
-    return found
 
 
 class _Chain:
@@ -101,23 +76,57 @@ class _Chain:
         self.scales[self.scales == 0] = 1
         x = np.nan_to_num((x - self.centres[:, None]) / self.scales[:, None])
         self.x = np.vstack([x, np.ones(len(rows))])
+        # Of all rows. It is kept up to date, as each regression needs nearly the same.
+        self.products = gram(self.x, self.weights)
 
     def _places(self, features: list[Feature]) -> list[int]:
         return [*map(self.features.index, features), *range(len(self.features), len(self.x))]
 
+    def _matched(
+        self, places: list[int], y: Floats, among: Flags, wanting: Ints, random: _Random
+    ) -> Floats:
+        """Regress `y` on some columns among some rows, which then lend it to the rows `wanting`."""
+        rows, others = np.flatnonzero(among), np.flatnonzero(~among)
+        fewer = others if len(others) < len(rows) else rows
+        products = gram(self.x[np.ix_(places, fewer)], self.weights[fewer])
+        if fewer is others:
+            products = self.products[np.ix_(places, places)] - products
+        weights, centred = self.weights[rows], np.where(among, y - y[rows].mean(), 0)
+        products[np.diag_indices(len(places))] += _RIDGE * weights.sum()
+        root, beta = np.linalg.inv(np.linalg.cholesky(products)), np.zeros(len(self.x))
+        beta[places] = root.T @ (root @ (self.x @ (self.weights * centred))[places])
+        fitted, df = (beta @ self.x)[rows], max(len(rows) - len(places), 1)
+        # Wilson and Hilferty's cube stands in for a chi-square.
+        chi2 = df * max(1 - 2 / (9 * df) + random.normal(1)[0] * (2 / (9 * df)) ** 0.5, 0.1) ** 3
+        sd = np.sqrt(weights @ (centred[rows] - fitted) ** 2 / chi2)
+        beta[places] += sd * root.T @ random.normal(len(places))
+        return y[rows[_donors(fitted, weights, beta @ self.x[:, wanting], random)]]
+
+    def _drawn(self, name: str, random: _Random) -> Floats:
+        y, observed, equation = self.table[name].values, ~self.gaps[name], self.equations[name]
+        places, wanting = self._places(equation.helpers), np.flatnonzero(~observed)
+        if equation.levels is None:
+            return self._matched(places, y, observed, wanting, random)
+        *earlier, last = np.unique(y[observed])
+        found, waiting = np.full(len(wanting), last), np.arange(len(wanting))
+        for level in earlier:
+            if len(waiting):
+                is_level = 1.0 * (y == level)
+                lent = self._matched(places, is_level, y >= level, wanting[waiting], random)
+                found[waiting[lent == 1]] = level
+                waiting = waiting[lent == 0]
+        return found
+
     def sweep(self, random: _Random) -> Draw:
         draw = {}
         for name, gaps in self.gaps.items():
-            column, equation = self.table[name], self.equations[name]
-            x = self.x[self._places(equation.helpers)]
-            observed = x[:, ~gaps], column.values[~gaps], self.weights[~gaps]
-            draw[name] = _drawn(*observed, x[:, gaps], equation, random)
-            filled = {name: replace(column, values=draw[name])}
+            draw[name] = self._drawn(name, random)
+            filled = {name: replace(self.table[name], values=draw[name])}
             for j, feature in enumerate(self.features):
                 if feature[0] == name:
-                    self.x[j, gaps] = (
-                        feature_values(filled, feature) - self.centres[j]
-                    ) / self.scales[j]
+                    values = feature_values(filled, feature)
+                    self.x[j, gaps] = (values - self.centres[j]) / self.scales[j]
+                    self.products[j] = self.products[:, j] = self.x @ (self.x[j] * self.weights)
         return draw
 
 

@@ -35,7 +35,9 @@ class MadeUp:
         """Design rows with the intercept; or only the columns of `varying`, with the rest at 0."""
         values, rows = self.model.design.values, np.zeros((n, len(self.model.coefficients)))
         rows[:, 0] = varying is None
-        for place in range(len(values)) if varying is None else self.columns[varying]:
-            table = {name: self._column(name, n, settings) for name in names_in(values[place])}
+        places = range(len(values)) if varying is None else self.columns[varying]
+        names = names_in(*(values[place] for place in places))
+        table = {name: self._column(name, n, settings) for name in names}
+        for place in places:
             rows[:, place + 1] = evaluate(values[place], table, n)
         return rows

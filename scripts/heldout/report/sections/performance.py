@@ -23,6 +23,7 @@ from heldout.report.sections.shared import (
 from heldout.tables import split_by
 
 _MOST_MEASURES = 4
+_ALL_PAIRS = 4
 _GUIDE = {
     "apparent": "Apparent figures come from the rows that a model was fitted to, and flatter it.",
     "cv": "Cross-validation scores each patient with a model developed without them: trust it.",
@@ -183,8 +184,10 @@ def _comparisons(results: Results) -> Grid:
     lead, second = MEASURES[results.outcome.roles.lead], MEASURES[results.outcome.roles.second]
     rows = []
     by = ["model", "versus", "design", "cohort"]
-    within = lead.within_folds
-    for own in split_by(results.leading("comparisons"), by).values():
+    within, pairs = lead.within_folds, results.leading("comparisons")
+    if len(results.specs) > _ALL_PAIRS:
+        pairs = pairs[(pairs.model == results.best) | (pairs.versus == results.best)]
+    for own in split_by(pairs, by).values():
         found = {row.metric: row for row in own.itertuples() if words.known(row.difference)}
         if not {lead.name, second.name} <= found.keys():
             continue
@@ -195,9 +198,7 @@ def _comparisons(results: Results) -> Grid:
         given = [name for name in (main.model, main.versus) if results.specs[name].existing]
         if given and main.design != "external":
             design += f"; {words.quoted(given)} as given"
-        if key_of(main).held_out and (
-            len(results.specs) <= 4 or results.best in (main.model, main.versus)
-        ):
+        if key_of(main).held_out:
             rows.append(
                 [
                     f"{main.model} \N{MINUS SIGN} {main.versus}",
@@ -211,7 +212,7 @@ def _comparisons(results: Results) -> Grid:
     note = "A {} and a {} are better.".format(*better)
     if within and results.developed:
         note += f" Under cross-validation the {lead.label} is the mean of the folds."
-    if len(results.specs) > 4:
+    if len(results.specs) > _ALL_PAIRS:
         note += f" Only the comparisons with “{results.best}” are shown."
     header = ["Models", "Design", lead.label, "p", second.label]
     return Grid(
