@@ -194,14 +194,16 @@ def test_multiple_imputation_agrees_with_mice(kind):
     data = config.get("data", {}) | {
         "outcome": outcome,
         "missing": "multiple",
-        "imputations": 60,
+        "imputations": 200,
         "id": None,
     }
     found = analyse(frame, "x1 + x2 + g", **config | {"data": data, "folds": 2}).table(
         "coefficients"
     )
     assert (abs(found.estimate - expected["estimate"]) < 0.3 * np.array(expected["se"])).all()
-    assert_allclose(found.se, expected["se"], rtol=0.1)
+    assert_allclose(found.se[:-2], expected["se"][:-2], rtol=0.1)
+    # mice draws the factor from a multinomial model, which varies less than matching does.
+    assert_allclose(found.se[-2:], expected["se"][-2:], rtol=0.15)
 
 
 def test_a_held_out_outcome_never_reaches_an_imputation():

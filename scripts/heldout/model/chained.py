@@ -88,7 +88,7 @@ class _Chain:
         """Regress `y` on some columns among some rows, which then lend it to the rows `wanting`."""
         rows, others = np.flatnonzero(among), np.flatnonzero(~among)
         fewer = others if len(others) < len(rows) else rows
-        products = gram(self.x[np.ix_(places, fewer)], self.weights[fewer])
+        products = gram(self.x[:, fewer][places], self.weights[fewer])
         if fewer is others:
             products = self.products[np.ix_(places, places)] - products
         weights, centred = self.weights[rows], np.where(among, y - y[rows].mean(), 0)
