@@ -74,10 +74,20 @@ def interval(value: Any, lower: Any = None, upper: Any = None, most_decimals: in
     return Interval((value, lower, upper), min(decimals, most_decimals))
 
 
+def quartiles(row: Any) -> str:
+    """A row's median, q1 and q3, with the decimals that give the largest three digits."""
+    values = (row.median, row.q1, row.q3)
+    decimals = max(_decimals(max(filter(known, map(abs, values)), default=0), 3), 0)
+    return "{} ({} to {})".format(*(_fixed(x, decimals) if known(x) else ABSENT for x in values))
+
+
 def aligned(cells: Sequence[str]) -> list[str]:
     """A column's estimates with the same decimals. One that would need over six keeps its own."""
     usual = [isinstance(cell, Interval) and cell.decimals <= 6 for cell in cells]
-    decimals = max((getattr(cell, "decimals", 0) for cell in compress(cells, usual)), default=0)
+    found = [cell for cell in compress(cells, usual) if isinstance(cell, Interval)]
+    # Intervals know best what their digits are worth.
+    judges = [cell for cell in found if cell.numbers[1:]] or found
+    decimals = max((cell.decimals for cell in judges), default=0)
     return [
         Interval(cell.numbers, decimals) if own and isinstance(cell, Interval) else cell
         for cell, own in zip(cells, usual, strict=True)

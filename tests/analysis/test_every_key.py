@@ -118,7 +118,7 @@ NO_NUMBERS = {"title", "figures.formats", "figures.dpi", "jobs.folds", "jobs.boo
 SAYS = {
     "data.outcome": "The outcome was x3",
     "data.event": "y = 0",
-    "data.time": "by q = 0.5",
+    "data.time": "within q = 0.5",
     "data.competing": "competing event was k = 2",
     "data.censor_at": "follow-up was ended at p = 0.6",
     "horizon": "p = 0.5 and p = 0.3",

@@ -22,6 +22,9 @@ def _marks(made_up: MadeUp, name: str) -> Floats:
     ends = np.array([float(f"{end:.3g}") for end in (low, high)])
     between = round_values(low, high, 9)
     apart = np.abs(between - ends[:, None]).min(axis=0) > (high - low) / 25
+    if low > 0 and 20 < high / low < 2000:  # skewed, and as a rule under a logarithm
+        between = np.outer(10.0 ** (np.floor(np.log10(low)) + np.arange(5)), [1, 2, 5]).ravel()
+        apart = (between > 1.2 * low) & (between < high / 1.2)
     return np.unique([*ends, *between[apart]])
 
 

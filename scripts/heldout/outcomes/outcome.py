@@ -296,6 +296,10 @@ class Outcome(ABC):
         """The columns of Table 1, besides all rows."""
         return {}
 
+    def at_time(self, time: float) -> str:
+        """With its unit, if that is known."""
+        return f"{time:g}"
+
     def labelled(self, labels: Mapping[str, str]) -> Self:
         """With the config's labels, which cleaning does not see."""
         return replace(self, label=labels.get(self.name, self.label))

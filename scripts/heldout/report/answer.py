@@ -13,6 +13,8 @@ from heldout.report.results import Results
 from heldout.validate.performance import Performance
 from heldout.words import known
 
+_MOST_NAMED = 15
+
 
 @dataclass(frozen=True)
 class Line:
@@ -137,10 +139,13 @@ def kind_of(results: Results, model: str) -> str:
 def _which(results: Results, model: str) -> str:
     text = f"“{model}”, {kind_of(results, model)}, predicts {results.target}."
     if inputs := results.models[model].design.inputs:
+        if len(inputs) > _MOST_NAMED and len(effects := results.table("contrasts", model=model)):
+            by_size = effects.sort_values("estimate", key=abs, ascending=False).predictor
+            inputs = list(dict.fromkeys([*by_size, *inputs]))
         names = list(map(results.in_prose, inputs))
         if (fit := results.statistics(model)).get("alpha"):
             text += f" It kept {words.count(fit['nonzero'])} of them."
-        text += f" It uses {words.series(names, 15)}."
+        text += f" It uses {words.series(names, _MOST_NAMED)}."
     if (count := len(results.candidates)) > 1:
         text += (
             f" Of {count} models it had the least held-out error. That is partly luck, and the "

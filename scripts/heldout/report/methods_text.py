@@ -12,6 +12,7 @@ from heldout.formula.terms import terms_of
 from heldout.report.answer import kind_of, sample_words
 from heldout.report.privacy import rule_text, shown_config
 from heldout.report.results import Results, described
+from heldout.validate.verdicts import SLOPES
 
 _MOST_TERMS = 30
 _INTERVALS = {
@@ -122,14 +123,14 @@ def _cohorts(names: list[str]) -> str:
 
 
 def predictors_of(results: Results, model: str) -> str:
-    """In full, or as a count if they are many."""
+    """In full, or not at all if they are many."""
     spec = results.specs[model]
     if not isinstance(spec, FormulaSpec):
         inputs = results.models[model].design.inputs if spec.has_equation else []
         return words.series(list(map(results.in_prose, inputs)), _MOST_TERMS, "; ")
     terms = terms_of(spec.formula, results.sample.dot)
     if len(terms) > _MOST_TERMS:
-        return words.counted(len(terms), "term")
+        return ""
     return words.series([results.names_in_prose.in_full(term) for term in terms], _MOST_TERMS, "; ")
 
 
@@ -164,6 +165,8 @@ def _models(results: Results) -> Iterator[str]:
         ]
         but = f", or {words.series(chosen)}" if chosen else ""
         yield f"A numeric predictor's effect is given from its lower to its upper quartile{but}."
+    if len(results.table("predictor_tests", hypothesis="nonlinear")):
+        yield "Curves were compared with straight lines by Wald's test."
     if "proportional_hazards" in results.tables:
         yield "Proportional hazards were tested with scaled Schoenfeld residuals."
     if any(results.table("resamples").get("separated", [])):
@@ -274,6 +277,11 @@ def _measures(results: Results) -> Iterator[str]:
     yield (
         f"Calibration was assessed by its intercept and slope, by a {results.outcome.curve_name}, "
         f"and in {groups}."
+    )
+    yield (
+        "It was called good in level, slope or shape if the interval lay within a tolerance "
+        f"(for the slope, {SLOPES[0]} to {SLOPES[1]}), off if the estimate lay outside it by more "
+        "than chance explains, and otherwise uncertain."
     )
     if "net_benefit" in results.tables:
         thresholds = words.series(list(map(words.percent, analysis.thresholds)), 20)

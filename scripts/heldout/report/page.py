@@ -9,7 +9,6 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from heldout import words
 from heldout.report.answer import opening
 from heldout.report.blocks import (
     Block,
@@ -58,11 +57,10 @@ def sections_of(results: Results) -> list[Section]:
         return replace(block, panels=panels)
 
     sections = [
-        *(
-            module.section(results)
-            for module in (data, models, performance, calibration, usefulness)
-        ),
-        *map(_at_horizon, results.at_other_horizons),
+        data.section(results),
+        models.section(results),
+        *_at_horizon(results),
+        *map(_at_later_horizon, results.at_other_horizons),
         *(module.section(results) for module in (stability, equation, methods)),
     ]
     if len(results.specs) > _ALL_FIGURES:
@@ -82,24 +80,33 @@ def _without_folded_figures(block: Block) -> Block:
     return replace(block, blocks=kept)
 
 
-def _at_horizon(results: Results) -> Section:
-    """The tables and figures of three sections, whose text need not be read twice."""
+def _at_horizon(results: Results) -> list[Section]:
+    """The sections that hold for one horizon, if there are any. Each caption says which."""
+
+    def dated(block: Block) -> Block:
+        if not (results.horizon and isinstance(block, Figures | Grid)):
+            return block
+        return replace(block, caption=f"Risk{results.outcome.when}. {block.caption}")
+
+    sections = (module.section(results) for module in (performance, calibration, usefulness))
+    return [replace(own, blocks=changed(own.blocks, dated)) for own in sections]
+
+
+def _at_later_horizon(results: Results) -> Section:
+    """Their tables and figures alone, as the text need not be read twice."""
 
     def aside(block: Block) -> Block:
         if isinstance(block, Figures):
             panels = [replace(p, name=f"{p.name}_at{results.horizon:g}") for p in block.panels]
             block = replace(block, panels=panels)
-        if isinstance(block, Figures | Grid):
-            when = words.capital(results.outcome.when.strip())
-            block = replace(block, caption=f"{when}. {block.caption}", main=False)
-        return block
+        return replace(block, main=False) if isinstance(block, Figures | Grid) else block
 
-    blocks: list[Block] = [Text("Read these as for the first horizon.")]
-    for module in (performance, calibration, usefulness):
-        blocks += changed(
-            (b for b in module.section(results).blocks if not isinstance(b, Text)), aside
-        )
-    return Section(f"horizon-{results.horizon:g}", f"The risk{results.outcome.when}", blocks)
+    blocks = (b for own in _at_horizon(results) for b in own.blocks if not isinstance(b, Text))
+    return Section(
+        f"horizon-{results.horizon:g}",
+        f"The risk{results.outcome.when}",
+        [Text("Read these as for the first horizon."), *changed(blocks, aside)],
+    )
 
 
 def panels_of(sections: list[Section]) -> list[Figure]:

@@ -41,7 +41,7 @@ def _patients(results: Results) -> Iterator[Sentence]:
         yield Sentence(f"Cohort “{cohort}” had {sample_words(results, cohort)}")
     for row in results.table("follow_up")[:1].itertuples():
         if words.known(row.median):
-            median = f"{words.number(row.median)} ({results.time_label})"
+            median = results.outcome.at_time(float(f"{row.median:.3g}"))
             yield Sentence(f"The median follow-up was {median}")
     yield Sentence("The patients' flow and characteristics are shown", ("flow", "characteristics"))
 
@@ -73,7 +73,7 @@ def _test(
         if words.known((row := results.headline(key, metric)).estimate)
     )
     figures = [f"the {lead[0]} was {lead[1].replace('(', '(95% CI ')}"]
-    figures += [f"the {name} {text}" for name, text in others]
+    figures += [f"{name} {text}" if "'s" in name else f"the {name} {text}" for name, text in others]
     yield Sentence(f"In {where}, {words.series(figures)}", table)
     if judged := verdicts.in_prose(results, key):
         yield Sentence(judged, plot)

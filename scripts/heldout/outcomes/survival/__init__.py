@@ -373,7 +373,7 @@ class Survival(Risk):
 
     def definition(self) -> list[str]:
         horizons = words.series([self.at_time(horizon) for horizon in self.every_horizon])
-        text = [f"Its risk was predicted by {horizons}."]
+        text = [f"We predicted its risk within {horizons}."]
         if self.censor_at is not None:
             text.append(f"All follow-up was ended at {self.at_time(self.censor_at)}.")
         if self.competing:

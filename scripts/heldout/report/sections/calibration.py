@@ -95,6 +95,8 @@ def _verdicts(results: Results, models: list[str]) -> list[Block]:
             first = next(own.itertuples())
             if results.spec_of(first.model).name not in models:
                 continue
+            if first.design == "bootstrap" and results.bootstrap_doubtful(first.model):
+                continue
             where = results.test_name(key_of(first))
             if by and own.estimate.isna().all():
                 continue

@@ -24,8 +24,8 @@ _STEPS = {
 }
 _GROUPS = {
     "all": "All",
-    "events": "With the event",
-    "non_events": "Without it",
+    "events": "Event",
+    "non_events": "No event",
     "competing": "Competing event",
     "censored": "Censored",
 }
@@ -96,6 +96,8 @@ def _flow_diagram(results: Results, cohort: str) -> Figure:
 def _variable(results: Results, row: Any) -> str:
     if row.variable == results.outcome.name:
         return described(results.outcome.at(None))
+    if (timing := results.analysis.cleaning.timing) and row.variable == timing.column:
+        return f"Time to the event or censoring: {results.time_label}"
     if row.level or results.is_yes_no(row.variable):
         return results.names.level(row.variable, row.level or "1")
     return results.label(row.variable)
@@ -105,7 +107,7 @@ def _table_one(results: Results, cohort: str) -> Grid:
     def cell(row: Any) -> str:
         if words.known(row.count) or results.is_yes_no(row.variable):
             return f"{words.count(row.mean * row.n)} ({words.percent(row.mean)})"
-        return "{} ({} to {})".format(*map(words.number, (row.median, row.q1, row.q3)))
+        return words.quartiles(row)
 
     def cells(same: tuple[Any, ...]) -> list[str]:
         """One small group hides the others too, as a subtraction would give it away."""

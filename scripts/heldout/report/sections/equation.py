@@ -42,8 +42,8 @@ def section(results: Results) -> Section:
     blocks += folds
     introduction = Text(
         "A comparison counts 1 if it is true and 0 if not; pmax(x, 0) is the larger of x and 0. "
-        "A calculator takes the values as the data file had them, in the same units, and shows the "
-        "range of each. The command heldout predict scores a whole file with the model's file."
+        "The HTML report's calculator takes the values as the data file had them, in the same "
+        "units. The command heldout predict scores a whole file with the model's file."
     )
     return Section("use", "Using the model", [introduction, *blocks] if blocks else [])
 
@@ -52,7 +52,7 @@ def _use(stored: ModelFile, results: Results) -> list[Block]:
     model, file = stored.model, f"models/{short_name(stored.name)}.json"
     if len(model.design.names) > _MOST_TERMS:
         count = words.count(len(model.design.names))
-        return [Text(f"The equation has {count} terms. It is in {file}.")]
+        return [Text(f"It has {count} terms, and is in {file}.")]
     blocks: list[Block] = [Code("\n".join([*_legend(stored, results), equation(stored)]))]
     if model.imputation:
         size = sum(len(rule.intercepts) * len(rule.helpers) for rule in model.imputation.values())

@@ -21,7 +21,7 @@ def imputed(results: Results, model: str) -> Grid:
             return privacy.FEW
         if row.level:
             return words.percent(row.mean)
-        return "{} ({} to {})".format(*map(words.number, (row.median, row.q1, row.q3)))
+        return words.quartiles(row)
 
     rows = []
     for (name, level), own in split_by(

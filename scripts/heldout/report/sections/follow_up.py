@@ -24,7 +24,7 @@ def summary(results: Results) -> Grid:
             *(cohort_name(row.cohort), f"{row.horizon:g}", words.count(row.n)),
             *map(words.count, counts),
             "{} ({} to {})".format(*map(words.percent, (row.risk, row.lower, row.upper))),
-            "{} ({} to {})".format(*map(words.number, (row.median, row.q1, row.q3))),
+            words.quartiles(row),
         ]
 
     header = ["Cohort", "Horizon", "n", "Events", "Competing", "Censored", "At risk"]
