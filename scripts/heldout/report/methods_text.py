@@ -39,7 +39,8 @@ def paragraphs(results: Results) -> dict[str, str]:
         "validation": _validation,
         "measures": _measures,
     }
-    return {topic: text for topic, part in parts.items() if (text := " ".join(part(results)))}
+    texts = {topic: " ".join(part(results)).replace(" \n ", "\n") for topic, part in parts.items()}
+    return {topic: text.strip() for topic, text in texts.items() if text}
 
 
 def _were(count: int, noun: str) -> str:
@@ -139,6 +140,8 @@ def _models(results: Results) -> Iterator[str]:
         uses = predictors_of(results, name)
         yield f"Model “{name}” was {kind_of(results, name)}{f', using {uses}' if uses else ''}."
         yield from spec.methods()
+        if len(results.specs) > 1:
+            yield "\n"
     if "outliers" in results.tables:
         for name, rule in results.analysis.config["data"]["outliers"].items():
             limit = (

@@ -29,6 +29,8 @@ def paragraphs(results: Results) -> list[list[Sentence]]:
             f"for each 100 patients was {gains}"
         )
         found.append([Sentence(text, ("decision_curve", "net_benefit"))])
+    if len(outdone := results.table("findings", kind="outdone")):
+        found.append([Sentence(text.removesuffix(".")) for text in outdone.text])
     for other in results.at_other_horizons:
         tests = [key, *other.harder_tests(key.model)]
         found.append([sentence for test in tests for sentence in _test(other, test)])

@@ -43,15 +43,15 @@ def cell(row: Any) -> str:
 
 def in_prose(results: Results, key: Key) -> str:
     """For a paper, which has just given the figures."""
-    rows, parts = list(results.leading("verdicts", key).itertuples()), []
-    for verdict, was in (("good", "was good in"), ("unclear", "was uncertain in")):
-        if aspects := [row.aspect for row in rows if row.verdict == verdict]:
-            parts.append(f"{was} {words.series(aspects)}")
-    parts += [
+    rows = list(results.leading("verdicts", key).itertuples())
+    parts = [
         f"was off in {row.aspect}, with predictions {row.direction}"
         for row in rows
         if row.verdict == "off"
     ]
+    for verdict, was in (("good", "was good in"), ("unclear", "was uncertain in")):
+        if aspects := [row.aspect for row in rows if row.verdict == verdict]:
+            parts.append(f"{was} {words.series(aspects)}")
     return f"Calibration {'; it '.join(parts)}" if parts else ""
 
 

@@ -229,7 +229,8 @@ def write_word(path: Path, results: Results, sections: list[Section], pictures: 
     writer.heading("Methods", 1)
     for block in body:
         if isinstance(block, Text):
-            writer.heading(block.label.removeprefix("Methods: ").capitalize(), 2)
+            if block.label:
+                writer.heading(block.label.removeprefix("Methods: ").capitalize(), 2)
             writer.block(block)
     writer.heading("Results", 1)
     for sentences in results_text.paragraphs(results):

@@ -24,8 +24,8 @@ def _existing_models(results: Results) -> Iterator[Finding]:
             figures = [words.number(row.estimate, 4) for row in (better, worse)]
             yield Finding(
                 f"The existing model “{theirs.model}” predicted better than “{key.model}”{where}: "
-                f"{error.label} {figures[0]} against {figures[1]}. The comparison of models says "
-                "whether chance could explain that.",
+                f"{error.label} {figures[0]} against {figures[1]}. The table of paired differences "
+                "says whether chance could explain that.",
                 f"a lower {error.label} than the best model developed here",
                 key,
             )

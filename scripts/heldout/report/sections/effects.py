@@ -65,7 +65,8 @@ def contrasts(results: Results, model: str) -> list[Block]:
     rows, what = _contrasts(results, model), results.outcome.words.contrast
     if rows.empty:
         return []
-    has_crude = "crude_estimate" in rows and rows.crude_estimate.notna().any()
+    inputs = len(results.models[model].design.inputs)
+    has_crude = inputs > 1 and "crude_estimate" in rows and rows.crude_estimate.notna().any()
     cells = []
     for row in rows.itertuples():
         crude = [_crude(results, row)] if has_crude else []
@@ -77,7 +78,6 @@ def contrasts(results: Results, model: str) -> list[Block]:
         note += ", unless other values were asked for." if results.analysis.contrasts else "."
     if any(kind.interacts for kind in results.models[model].design.kinds):
         note += " In an interaction, the other predictor stands at its median or commonest level."
-    inputs = len(results.models[model].design.inputs)
     if rows.predictor.nunique() < inputs:
         note += f" These are {rows.predictor.nunique()} of the {inputs:,} predictors."
     header = [
@@ -163,10 +163,9 @@ def curves(results: Results, model: str) -> Figures:
         title = f"{model}: {results.label(name)}" + (f", by {results.label(by)}" if by else "")
         panels.append(Figure(file_name("effect", model, len(panels) + 1), title, draw, (3.5, 2.7)))
     bands = ", with 95% bands" if len(rows) and rows.lower.notna().any() else ""
-    caption = (
-        f"How the prediction follows one predictor over the middle 98% of its values{bands}. The "
-        "other predictors stand at their median or commonest level."
-    )
+    caption = f"How the prediction follows a predictor over the middle 98% of its values{bands}."
+    if results.models[model].design.inputs[1:]:
+        caption += " The other predictors stand at their median or commonest level."
     if len(panels) == MOST_CURVES:
         caption += f" At most {MOST_CURVES} are drawn."
     if any(len(results.models[model].levels.get(by, [])) > MOST_LINES for by in rows.get("by", [])):

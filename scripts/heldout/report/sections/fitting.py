@@ -10,7 +10,7 @@ from heldout.tables import split_by
 
 _READ = {
     "residuals": "Residuals should form an even band round 0.",
-    "normal": "Their quantiles should follow the line.",
+    "normal": "The quantiles should follow the line.",
     "influence": "A dot with both high leverage and a large residual sways the fit.",
 }
 

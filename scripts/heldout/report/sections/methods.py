@@ -11,10 +11,12 @@ from heldout.report.results import Results
 
 def section(results: Results) -> Section:
     provenance = results.provenance
-    blocks: list[Block] = [
-        Text(row.text, topic=f"methods on {row.topic}", label=f"Methods: {row.topic}", main=True)
-        for row in results.table("methods").itertuples()
-    ]
+    blocks: list[Block] = []
+    for row in results.table("methods").itertuples():
+        first, *rest = row.text.split("\n")
+        label = f"Methods: {row.topic}"
+        blocks.append(Text(first, topic=f"methods on {row.topic}", label=label, main=True))
+        blocks += [Text(paragraph, main=True) for paragraph in rest]
     files = [[path, sha256] for path, sha256 in provenance["sha256"].items()]
     versions = ", ".join(f"{name} {version}" for name, version in provenance["versions"].items())
     config = yaml.safe_dump(
