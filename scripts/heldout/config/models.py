@@ -1,24 +1,21 @@
-"""What the config says of each kind of model. `learners` has the class that fits each.
+"""What the config says of each kind of model that is developed here. `learners` fits them.
 
 Nothing here needs the data or NumPy, as the workflow is planned from it.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
-from heldout import __version__, words
-from heldout.errors import UserError, concerning
+from heldout import words
 from heldout.formula import syntax
-from heldout.formula.syntax import call, names_in, parse, parse_rule, show, walk
-from heldout.formula.terms import published_term, terms_of
+from heldout.formula.syntax import call, names_in, parse, show, walk
+from heldout.formula.terms import terms_of
 
 Json = dict[str, Any]
 # The number of parameters that a formula has in the data at hand.
 Width = Callable[[str], int]
 
-FORMAT_VERSION = 2
 INNER_FOLDS = 10
 IMPUTATIONS, RESAMPLE_IMPUTATIONS = 20, 5
 
@@ -300,111 +297,6 @@ class PickBestSpec(ModelSpec):
     def without_outlier_rules(self) -> Self:
         candidates = [candidate.without_outlier_rules() for candidate in self.candidates]
         return replace(self, outliers={}, candidates=candidates)
-
-
-@dataclass(frozen=True)
-class ExistingSpec(ModelSpec):
-    existing = True
-
-    def _demand(self, names: list[str], **more: Any) -> list[Demand]:
-        formula = " + ".join(show(syntax.name(name)) for name in dict.fromkeys(names))
-        return [Demand(self.name, formula or "1", existing=True, **more)]
-
-    def kind(self, regression: str, parameters: int) -> str:
-        return "an existing model"
-
-
-@dataclass(frozen=True)
-class EquationSpec(ExistingSpec):
-    coefficients: dict[str, float]
-    # By time, at a linear predictor of 0.
-    baseline_survival: dict[float, float] = field(default_factory=dict)
-
-    def demands(self) -> list[Demand]:
-        terms = (published_term(term) for term in self.coefficients if term != "Intercept")
-        return self._demand(names_in(*terms))
-
-    def parameters(self, width: Width) -> int:
-        return len(self.coefficients) - 1
-
-
-@dataclass(frozen=True)
-class FileSpec(ExistingSpec):
-    content: Json
-
-    @property
-    def has_equation(self) -> bool:
-        return not self.content.get("trees")
-
-    def demands(self) -> list[Demand]:
-        with concerning(f"models.{self.name}.file"), reading_model_file(self.content):
-            names = names_in(*(parse_rule(term["value"]) for term in self.content["terms"]))
-            names += [n for rule in self.content["imputation"].values() for n, _ in rule["helpers"]]
-            for rule in self.content["reading"]["derive"].values():
-                parse_rule(rule)
-            return self._demand(names, reading=self.content["reading"])
-
-    def parameters(self, width: Width) -> int:
-        return len(self.content["terms"])
-
-
-@dataclass(frozen=True)
-class PredictionsSpec(ExistingSpec):
-    column: str
-    given = True
-
-    def demands(self) -> list[Demand]:
-        return self._demand([self.column], given=True)
-
-    def kind(self, regression: str, parameters: int) -> str:
-        return f"another tool's predictions, in the column {self.column}"
-
-    def parameters(self, width: Width) -> int:
-        return 1
-
-
-@contextmanager
-def reading_model_file(content: Json) -> Iterator[None]:
-    if content.get("format_version") not in range(1, FORMAT_VERSION + 1):
-        raise UserError(
-            f"the model file has format version {content.get('format_version')}, and heldout "
-            f"{__version__} reads up to version {FORMAT_VERSION}. Upgrade heldout."
-        )
-    try:
-        yield
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise UserError(f"the model file is damaged ({error!r}).") from None
-
-
-def model_spec(name: str, config: Json, files: dict[str, Json]) -> ModelSpec:
-    """`files` has the content of each model file, by its model's name."""
-    model, data = config["models"][name], config["data"]
-    shared = {"outliers": data["outliers"], "impute": data["missing"] != "drop"}
-    if "pick_best" in model:
-        candidates = [model_spec(other, config, files) for other in model["pick_best"]]
-        return PickBestSpec(name, candidates, **shared)
-    if "coefficients" in model:
-        survival = {float(at): own for at, own in model.get("baseline_survival", {}).items()}
-        return EquationSpec(name, {"Intercept": 0} | model["coefficients"], survival, **shared)
-    if "file" in model:
-        return FileSpec(name, files[name], **shared)
-    if "predictions" in model:
-        return PredictionsSpec(name, model["predictions"], **shared)
-    if "score" in model:
-        return ScoreSpec(name, show(syntax.name(model["score"])), outliers=data["outliers"])
-    if model.get("learner") == "trees":
-        return TreesSpec(name, model["formula"], **shared)
-    shared["keep"] = model.get("keep", [])
-    if "select" in model:
-        return BackwardSpec(name, model["formula"], **shared)
-    if data["missing"] == "multiple":
-        shared["imputations"] = data.get("imputations", IMPUTATIONS)
-    penalty = model.get("penalty", "none")
-    if penalty in ("none", "firth"):
-        return RegressionSpec(name, model["formula"], penalty == "firth", **shared)
-    alphas = listed({"ridge": 0.0, "lasso": 1.0}.get(penalty, model.get("alpha", 0.5)))
-    one_se = model.get("rule") == "1se"
-    return PenalisedSpec(name, model["formula"], alphas, model.get("lambda"), one_se, **shared)
 
 
 def listed(value: Any) -> list[Any]:

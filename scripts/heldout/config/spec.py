@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from heldout.config.models import Demand, Json, ModelSpec, listed, model_spec
+from heldout.config.kinds import model_spec
+from heldout.config.models import Demand, Json, ModelSpec, listed
 from heldout.formula.syntax import parse
 
 # What tables call the main data file where it serves as a cohort beside the external ones.

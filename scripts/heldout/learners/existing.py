@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from heldout.arrays import Floats
-from heldout.config.models import EquationSpec, ExistingSpec, FileSpec, PredictionsSpec
+from heldout.config.existing import EquationSpec, ExistingSpec, FileSpec, PredictionsSpec
 from heldout.errors import UserError, listing
 from heldout.formula.design import Design
 from heldout.formula.evaluate import check_levels, compared_with_dates

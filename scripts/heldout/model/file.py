@@ -8,7 +8,8 @@ import numpy as np
 
 from heldout import __version__
 from heldout.arrays import square_root
-from heldout.config.models import FORMAT_VERSION, Json, reading_model_file
+from heldout.config.existing import FORMAT_VERSION, reading_model_file
+from heldout.config.models import Json
 from heldout.config.spec import Reading
 from heldout.formula.design import Design
 from heldout.formula.syntax import Node, names_in, number, parse_rule, show

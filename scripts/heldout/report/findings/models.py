@@ -7,7 +7,8 @@ from heldout.config.spec import MAIN, Key
 from heldout.measures import MEASURES
 from heldout.report import verdicts
 from heldout.report.findings.finding import Finding, in_cohort
-from heldout.report.results import POOLING_GAP, Results, key_of
+from heldout.report.lookups import key_of
+from heldout.report.results import POOLING_GAP, Results
 from heldout.tables import split_by
 from heldout.validate.resamples import mishaps
 

@@ -20,8 +20,9 @@ from heldout.report.blocks import (
     under,
 )
 from heldout.report.findings.finding import in_cohort
+from heldout.report.lookups import key_of
 from heldout.report.plots import validation as plots
-from heldout.report.results import Results, file_name, key_of
+from heldout.report.results import Results, file_name
 from heldout.report.sections import follow_up
 from heldout.report.sections.shared import folded, measure_grid, shown_in
 from heldout.tables import split_by

@@ -7,9 +7,10 @@ from heldout import words
 from heldout.limits import FEWEST_PATIENTS
 from heldout.report import privacy
 from heldout.report.blocks import Block, Figure, Figures, Grid
+from heldout.report.lookups import key_of
 from heldout.report.plots import models as plots
 from heldout.report.plots.style import list_size
-from heldout.report.results import Results, file_name, key_of
+from heldout.report.results import Results, file_name
 from heldout.tables import split_by
 
 _MOST_TERMS = 20

@@ -11,9 +11,10 @@ from heldout.limits import FEWEST_PATIENTS
 from heldout.measures import MEASURES
 from heldout.report.blocks import MOST_ROWS, Block, Figure, Figures, Folded, Grid
 from heldout.report.findings.finding import in_cohort
+from heldout.report.lookups import as_performance, key_of
 from heldout.report.plots import validation as plots
 from heldout.report.plots.style import INK, list_size
-from heldout.report.results import Results, as_performance, file_name, key_of
+from heldout.report.results import Results, file_name
 from heldout.report.sections.shared import folded, size_cell, size_header
 from heldout.tables import split_by, where
 from heldout.validate.performance import Performance

@@ -8,9 +8,10 @@ from heldout import words
 from heldout.config.spec import Key
 from heldout.measures import MEASURES
 from heldout.report.blocks import Block, Figure, Figures, Grid, Section, Text, under
+from heldout.report.lookups import key_of
 from heldout.report.plots import validation as plots
 from heldout.report.plots.style import list_size
-from heldout.report.results import Results, file_name, key_of
+from heldout.report.results import Results, file_name
 from heldout.report.sections import parts
 from heldout.report.sections.shared import (
     folded,

@@ -5,10 +5,11 @@ from functools import partial
 from heldout import words
 from heldout.measures import MEASURES
 from heldout.report.blocks import Block, Figure, Figures, Grid, Section
+from heldout.report.lookups import key_of
 from heldout.report.plots import models as model_plots
 from heldout.report.plots import validation as plots
 from heldout.report.plots.style import list_size
-from heldout.report.results import DESIGNS, Results, file_name, key_of
+from heldout.report.results import DESIGNS, Results, file_name
 from heldout.report.sections.shared import folded
 
 _MOST_TERMS = 20
