@@ -9,9 +9,13 @@ import shutil
 import statistics
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from harness import ROOT, cohort, followed, gappy, snakemake, table, timed, write_csv
 
@@ -24,6 +28,7 @@ class Workload:
     # How far each design's AUC may be from R's, whose replicates and inner folds differ.
     tolerances: dict[str, float]
     metric: str = "auc"
+    make: Callable[[int, int, int], pd.DataFrame] = cohort
 
 
 def _tuned(repeats: int, **penalty: Any) -> dict[str, Any]:
@@ -41,21 +46,28 @@ WORKLOADS = {
         {"cv": 1e-6, "bootstrap": 0.003},
     ),
     "bootstrap": Workload(
-        (80_000, 25), {"models": {"m": {"formula": "."}}}, ["bootstrap"], {"bootstrap": 5e-4}
+        (80_000, 24), {"models": {"m": {"formula": "."}}}, ["bootstrap"], {"bootstrap": 5e-4}
     ),
     "tall": Workload(
-        (6_000, 150),
+        (6_000, 160),
         _tuned(5, penalty="elastic_net", alpha=0.5),
         ["tuned", "0.5", "5"],
         {"cv": 0.002},
     ),
-    "wide": Workload((150, 6_000), _tuned(10, penalty="lasso"), ["tuned", "1", "10"], {"cv": 0.03}),
+    "wide": Workload(
+        (150, 6_000),
+        _tuned(10, penalty="lasso"),
+        ["tuned", "1", "10"],
+        {"cv": 0.03},
+        make=partial(cohort, strength=3),
+    ),
     "cox": Workload(
         (80_000, 24),
         _TIMED | {"models": {"m": {"formula": "."}}},
         ["cox"],
         {"bootstrap": 5e-4},
         "c_harrell",
+        followed,
     ),
     "cox_lasso": Workload(
         (3_000, 100),
@@ -63,12 +75,14 @@ WORKLOADS = {
         ["tuned", "1", "5"],
         {"cv": 0.004},
         "c_harrell",
+        followed,
     ),
     "imputed": Workload(
         (5_000, 12),
         {"data": {"missing": "multiple"}, "models": {"m": {"formula": "."}}, "bootstrap": 0},
         ["imputed"],
         {"cv": 0.003},
+        make=gappy,
     ),
 }
 
@@ -76,8 +90,7 @@ WORKLOADS = {
 def compare(name: str, rscript: Path, seed: int, runs: int, folder: Path) -> bool:
     work = WORKLOADS[name]
     if work.shape:
-        make = gappy if name == "imputed" else followed if "horizon" in work.config else cohort
-        write_csv(make(*work.shape, seed), folder / "data.csv")
+        write_csv(work.make(*work.shape, seed), folder / "data.csv")
     else:
         shutil.copyfile(ROOT / "data" / "wcgs.csv", folder / "data.csv")
     command = [str(rscript), str(ROOT / "benchmarks" / "peers" / "peer.R"), *work.peer]

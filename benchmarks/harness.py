@@ -29,7 +29,9 @@ class Timing:
     peak_mb: float
 
 
-def cohort(rows: int, columns: int, seed: int, binary: bool = True) -> pd.DataFrame:
+def cohort(
+    rows: int, columns: int, seed: int, binary: bool = True, strength: float = 1
+) -> pd.DataFrame:
     """Predictors that share a factor and resemble their neighbours. Ten of them matter."""
     rng = np.random.default_rng(seed)
     x = rng.normal(size=(columns, rows))
@@ -37,7 +39,7 @@ def cohort(rows: int, columns: int, seed: int, binary: bool = True) -> pd.DataFr
         x[j] = 0.5 * x[j - 1] + 0.75**0.5 * x[j]
     x = (0.8**0.5 * x + 0.2**0.5 * rng.normal(size=rows)).round(4)
     active = rng.choice(columns, min(10, columns), replace=False)
-    lp = -1 + (np.resize([0.8, -0.6, 0.5, -0.4, 0.3], len(active))) @ x[active]
+    lp = -1 + strength * np.resize([0.8, -0.6, 0.5, -0.4, 0.3], len(active)) @ x[active]
     y = (
         (rng.logistic(size=rows) < lp).astype(int)
         if binary

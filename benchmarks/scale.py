@@ -5,10 +5,11 @@ python benchmarks/scale.py
 
 import sys
 import tempfile
+from itertools import combinations, islice
 from pathlib import Path
 from typing import Any
 
-from harness import Timing, cohort, snakemake, timed, write_csv
+from harness import Timing, cohort, gappy, snakemake, timed, write_csv
 
 MODEL: dict[str, Any] = {"models": {"m": {"formula": "."}}}
 
@@ -17,8 +18,27 @@ def show(name: str, timing: Timing) -> None:
     print(f"| {name} | {timing.seconds:.1f} s | {timing.peak_mb:,.0f} MB |", flush=True)
 
 
+def ratios(folder: Path) -> None:
+    """What more models, splines and imputation add."""
+    write_csv(cohort(250, 8, seed=3), folder / "data.csv")
+    pairs = combinations(range(2, 9), 2)
+    models = {f"m{a}{b}": {"formula": f"x1 + x{a} + x{b}"} for a, b in islice(pairs, 15)}
+    snakemake(folder, MODEL)  # fills the caches
+    show("one small model on 250 rows", snakemake(folder, {"models": {"m": models["m23"]}}))
+    show("15 such models", snakemake(folder, {"models": models}))
+    curves = " ".join(f"- x{j} + rcs(x{j}, 4)" for j in range(1, 7))
+    splines = {"models": {"m": {"formula": f". {curves}"}}}
+    write_csv(cohort(60_000, 20, seed=3), folder / "data.csv")
+    show("60,000 × 20, 10 folds, 500 replicates", snakemake(folder, MODEL))
+    show("the same with six splines", snakemake(folder, splines))
+    write_csv(gappy(60_000, 20, seed=3), folder / "data.csv")
+    imputing = splines | {"data": {"missing": "impute"}}
+    show("the same with six splines, imputing five columns", snakemake(folder, imputing))
+
+
 def main(folder: Path) -> None:
     print("| Run | Time | Peak memory |\n|---|---|---|")
+    ratios(folder)
     base = MODEL | {"bootstrap": 200}
     write_csv(cohort(100_000, 50, seed=3), folder / "data.csv")
     show("100,000 × 50, 10 folds, 200 replicates", snakemake(folder, base))

@@ -149,8 +149,8 @@ def test_it_names_the_faulty_box_and_never_shows_the_risk_of_other_values(opened
     # Chromium loads the page afresh, and Firefox keeps it as it was.
     before = page.get_attribute("output", "data-prediction")
     page.goto("about:blank")
-    page.evaluate("history.back()")
-    page.wait_for_timeout(1000)
+    page.go_back()
+    page.wait_for_timeout(100)
     after = chol.input_value(), page.get_attribute("output", "data-prediction")
     assert after in [("", ""), ("7", before)]
     page.set_viewport_size({"width": 375, "height": 700})

@@ -79,3 +79,11 @@ def test_a_contrast_that_cannot_be_given_is_refused(contrasts, message):
     frame = simulated().assign(g=["a", "b"] * 100)
     with pytest.raises(UserError, match=f"contrasts.{message}"):
         analyse(frame, "x1 + g", contrasts=contrasts, folds=2)
+
+
+def test_one_imputed_value_leaves_the_inflation_as_it_was():
+    frame = simulated(200).assign(x2=lambda f: f.x1 + f.x2)
+    whole = analyse(frame, folds=2).table("inflation").vif.tolist()
+    frame.loc[0, "x3"] = np.nan
+    imputed = analyse(frame, folds=2, bootstrap=32, data={"missing": "impute"})
+    assert imputed.table("inflation").vif.tolist() == approx(whole, rel=0.02)

@@ -6,6 +6,7 @@ import zipfile
 import docx
 import numpy as np
 import pytest
+from pytest import approx
 
 from support import analyse, simulated, simulated_follow_up, text_of
 
@@ -78,3 +79,29 @@ def test_with_many_models_the_best_leads_and_the_rest_fold_away(opened):
     page.evaluate("document.querySelectorAll('details').forEach(own => own.open = true)")
     too_wide = "all => all.filter(e => e.scrollWidth > e.clientWidth + 1).map(e => e.innerText)"
     assert page.eval_on_selector_all("html, .scroll", too_wide) == []
+
+
+def test_a_coarse_score_has_a_dot_for_each_value_no_curve_and_a_caution():
+    frame = simulated(600).assign(points=lambda f: np.digitize(f.x1, [0, 1]))
+    outcome = analyse(frame, {"score": "points"}, report=True)
+    groups = outcome.table("calibration", design="cv")
+    assert groups.observed.tolist() == approx(frame.groupby("points").y.mean().tolist())
+    assert "Lowess" not in (outcome.folder / "figures" / "calibration_m_cv.svg").read_text()
+    assert "devised on these patients" in text_of(outcome).split("The data")[0]
+
+
+def test_an_effect_inside_an_interaction_names_its_stratum_and_tied_quartiles_are_owned_up():
+    frame = simulated(400).assign(g=["a", "b", "b", "b"] * 100, dose=lambda f: f.x2.clip(1))
+    text = text_of(analyse(frame, "x1 * g + dose", report=True, folds=3))
+    assert re.search(r"x1: \S+ vs \S+ \(at g: b\)", text)
+    assert "Where the quartiles are equal" in text
+
+
+def test_a_level_with_few_events_shows_no_count_of_them_in_any_table():
+    frame = simulated(300).assign(g="common")
+    frame.loc[[*frame.index[frame.y == 1][:2], *frame.index[frame.y == 0][:17]], "g"] = "rare"
+    page = analyse(frame, "x1 + g", report=True, folds=3, subgroups=["g"]).html
+    for level, counts in (("rare", {"19"}), ("common", {"281"})):
+        rows = re.findall(rf"<td>g: {level}</td>(.*?)</tr>", page, re.S)[:2]
+        assert set(re.findall(r"<span>(\d+)</span>", "".join(rows))) == counts
+    assert not re.search(r"19</span> <span class=\"limits\">\(2\)", page)

@@ -78,7 +78,7 @@ def test_findings_come_from_the_numbers_and_empty_sections_are_absent():
     summary = text[: text.index("The data")]
     assert "y = 1" in summary
     for finding in (
-        "too extreme for “m”",
+        "the wrong way round for “m”",
         "10 rows (14.3%) were dropped",
         "fewer than 100",
         "Riley",

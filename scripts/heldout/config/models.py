@@ -82,7 +82,7 @@ class ModelSpec:
         """What it is, in words. `regression` is the outcome's, such as "logistic regression"."""
         raise NotImplementedError
 
-    def methods(self) -> list[str]:
+    def methods(self, label: Callable[[str], str]) -> list[str]:
         """Further sentences for the methods text."""
         return []
 
@@ -141,7 +141,7 @@ class RegressionSpec(FormulaSpec):
         penalty = " with Firth's penalty" if self.firth else ""
         return f"a {regression}{penalty} on {words.counted(parameters, 'parameter')}"
 
-    def methods(self) -> list[str]:
+    def methods(self, label: Callable[[str], str]) -> list[str]:
         if not self.firth:
             return []
         return ["Its intercept was refitted so that mean risk equals the event rate."]
@@ -158,8 +158,8 @@ class BackwardSpec(RegressionSpec):
         start = words.counted(parameters, "parameter")
         return f"a {regression} with backward elimination from {start}"
 
-    def methods(self) -> list[str]:
-        kept = f", but for {words.series(self.keep)}" if self.keep else ""
+    def methods(self, label: Callable[[str], str]) -> list[str]:
+        kept = f", but for {words.series(list(map(label, self.keep)))}" if self.keep else ""
         return [f"Terms were dropped one at a time while that lowered the AIC{kept}."]
 
 
@@ -181,8 +181,11 @@ class ScoreSpec(RegressionSpec):
     def kind(self, regression: str, parameters: int) -> str:
         return f"a points score, calibrated by {regression}"
 
-    def methods(self) -> list[str]:
-        return ["Its discrimination was that of the points as they were, with more taken as worse."]
+    def methods(self, label: Callable[[str], str]) -> list[str]:
+        return [
+            "Its discrimination was that of the points as they were, with more taken as worse.",
+            "The points themselves were fixed, and not derived again in each resample.",
+        ]
 
 
 @dataclass(frozen=True)
@@ -206,7 +209,7 @@ class TreesSpec(FormulaSpec):
     def kind(self, regression: str, parameters: int) -> str:
         return "an ensemble of gradient-boosted trees"
 
-    def methods(self) -> list[str]:
+    def methods(self, label: Callable[[str], str]) -> list[str]:
         text = [
             "Trees of depth 3 were grown by LightGBM, and their number was chosen by the least "
             "deviance on inner folds.",
@@ -247,8 +250,9 @@ class PenalisedSpec(FormulaSpec):
         candidates = words.counted(parameters, "candidate parameter")
         return f"a {regression} with the {penalty} penalty on {candidates}"
 
-    def methods(self) -> list[str]:
-        text = [f"It did not penalise {words.series(self.keep)}."] if self.keep else []
+    def methods(self, label: Callable[[str], str]) -> list[str]:
+        kept = words.series(list(map(label, self.keep)))
+        text = [f"It did not penalise {kept}."] if kept else []
         if self.alphas not in ([0], [1]):
             shares = words.series([f"{alpha:g}" for alpha in self.alphas], 50)
             text.append(

@@ -12,6 +12,7 @@ from heldout.formula.syntax import Node, names_in
 from heldout.formula.terms import BASES, Term
 from heldout.learners.formula import Prepared
 from heldout.outcomes.inference import Inference, Test
+from heldout.solvers.standardise import estimable
 from heldout.solvers.uncertainty import Uncertainty
 
 # Which columns span which shows on a few rows.
@@ -19,12 +20,17 @@ _ROWS = 3000
 
 
 def inflation(inference: Inference, design: Design) -> list[dict[str, Any]]:
-    """Fox and Monette's (1992) generalised variance inflation, as R's car::vif."""
-    root, owners = inference.uncertainty.root[1:], np.array(design.terms)
-    lengths = np.linalg.norm(root, axis=1, keepdims=True)
-    if len(set(design.terms)) < 2 or not lengths.all() or root.shape[1] < len(root):
+    """Fox and Monette's (1992) generalised variance inflation, as R's car::vif.
+
+    It goes by the model's information, as a sandwich or the bootstrap would add their own noise.
+    """
+    data, owners = inference.data, np.array(design.terms)
+    if len(set(design.terms)) < 2 or estimable(data).whitener is not None:
         return []
-    correlation = (root / lengths) @ (root / lengths).T
+    information = data.likelihood.at(inference.beta @ data.z).information(data.z)
+    covariance = np.linalg.pinv(information, hermitian=True)[1:, 1:]
+    se = np.sqrt(np.diag(covariance))
+    correlation = covariance / np.outer(se, se)
     inverse, rows = np.linalg.pinv(correlation, hermitian=True), []
     for term in dict.fromkeys(design.terms):
         own = np.ix_(owners == term, owners == term)

@@ -59,6 +59,8 @@ class Penalised(FormulaLearner[PenalisedSpec]):
         if draws := self.draws(prepared, weights, stream):
             data, start = self.standardised(prepared, weights, *draws), None
         beta, converged = fit_at(data, alpha, lam, start)
+        # At the λ where a column is about to enter, rounding can leave a trace of it.
+        beta[1:][np.abs(beta[1:]) < (1e-10 if alpha else 0)] = 0
         kept = [prepared.design.names[j] for j in np.flatnonzero(beta[1:])]
         notes = Notes(
             unconverged=not converged or (tuning is not None and not tuning.chosen.converged),

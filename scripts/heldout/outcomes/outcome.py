@@ -296,6 +296,11 @@ class Outcome(ABC):
         """The columns of Table 1, besides all rows."""
         return {}
 
+    @property
+    def in_words(self) -> str:
+        """As `target`, by its label."""
+        return self.label
+
     def at_time(self, time: float) -> str:
         """With its unit, if that is known."""
         return f"{time:g}"

@@ -18,6 +18,7 @@ from heldout.outcomes.outcome import Outcome
 from heldout.scoring.decisions import threshold_grid
 from heldout.scoring.intervals import wilson
 from heldout.scoring.scored import Scored
+from heldout.table import answer_key
 
 if TYPE_CHECKING:
     from heldout.tables import Tables
@@ -31,6 +32,10 @@ _SHRINKAGE, _OPTIMISM = 0.9, 0.05
 class Risk(Outcome):
     # The link's name, and its rule for a {risk}.
     link_rule: ClassVar[tuple[str, str]]
+
+    def event_in_words(self, event: str) -> str:
+        """A yes goes without saying."""
+        return self.label if answer_key(event) in ("1", "yes") else f"{self.label} ({event})"
 
     def as_linear_predictor(self, column: str) -> tuple[str, Node]:
         risk = f"pmin(pmax({show(syntax.name(column))}, {_MARGIN}), {1 - _MARGIN})"

@@ -174,8 +174,7 @@ def _whom(results: Results) -> str:
         if results.sample.sampling is None
         else "the population that they are weighted to"
     )
-    file = Path(results.analysis.cleaning.source.path).name
-    return f"{sample_words(results)}, in {file}. The figures hold for {whom}."
+    return f"{sample_words(results)}. The figures hold for {whom}."
 
 
 def _how_well(results: Results, key: Key) -> str:

@@ -24,6 +24,7 @@ _INTERVALS = {
     "wald_rubin": "Rubin's rules",
     "profile": "the profile penalised likelihood",
 }
+_LACKED = {"missing_outcome": "the outcome", "missing_predictor": "a predictor"}
 _UPDATES = {
     "intercept": "re-estimating the {level}",
     "logistic": "re-estimating the {level} and the slope",
@@ -95,9 +96,14 @@ def _missing(results: Results) -> Iterator[str]:
     if codes:
         yield f"We took {words.series(codes, 12)} to mean that a value was missing."
     for cohort in results.cohorts:
-        if lost := results.dropped(cohort):
-            where = results.cohort_words(cohort)
-            yield f"In {where}, {_were(lost, 'row')} dropped for missing values."
+        steps = results.table("flow", cohort=cohort).itertuples()
+        lost = [
+            f"{words.counted(step.removed, 'row')} that lacked {_LACKED[step.step]}"
+            for step in steps
+            if step.step in _LACKED
+        ]
+        if lost:
+            yield f"From {results.cohort_words(cohort)} we dropped {words.series(lost)}."
     once = "imputed once, by regression on the model's other predictors and without the outcome"
     learnt = "The regressions were estimated on the training rows alone."
     if "imputed" in results.tables:
@@ -139,7 +145,7 @@ def _models(results: Results) -> Iterator[str]:
     for name, spec in results.specs.items():
         uses = predictors_of(results, name)
         yield f"Model “{name}” was {kind_of(results, name)}{f', using {uses}' if uses else ''}."
-        yield from spec.methods()
+        yield from spec.methods(results.in_prose)
         if len(results.specs) > 1:
             yield "\n"
     if "outliers" in results.tables:
@@ -161,13 +167,14 @@ def _models(results: Results) -> Iterator[str]:
     ]
     if used:
         yield f"Confidence intervals for coefficients were based on {words.series(used)}."
-    if "contrasts" in results.tables:
+    contrasted = results.table("contrasts").get("predictor", [])
+    if not all(results.is_factor(name) or results.is_yes_no(name) for name in set(contrasted)):
         chosen = [
             f"from {low:g} to {high:g} for {results.in_prose(name)}"
             for name, (low, high) in results.analysis.contrasts.items()
         ]
         but = f", or {words.series(chosen)}" if chosen else ""
-        yield f"A numeric predictor's effect is given from its lower to its upper quartile{but}."
+        yield f"A numeric predictor's effect is given between its quartiles, if they differ{but}."
     if len(results.table("predictor_tests", hypothesis="nonlinear")):
         yield "Curves were compared with straight lines by Wald's test."
     if "proportional_hazards" in results.tables:

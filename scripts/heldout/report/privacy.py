@@ -30,6 +30,21 @@ def rows_with(sample: Sample, variable: str, level: str, is_yes_no: bool = False
     return column.values == column.position(level) if level else ~np.isnan(column.values)
 
 
+def has_small_cell(results: Results, sample: Sample, variable: str) -> bool:
+    """Whether any level of a variable has a few patients, but too few, with one outcome."""
+    column = sample.table.get(variable)
+    if column is None or variable not in results.about.predictors:
+        return False
+    if not (results.is_yes_no(variable) or results.is_factor(variable)):
+        return False
+    for among in sample.outcome.groups(sample.y).values():
+        known = among & ~np.isnan(column.values)
+        pairs = pd.DataFrame({"level": column.values[known], "patient": sample.unit[known]})
+        if (pairs.groupby("level").patient.nunique() < FEWEST_PATIENTS).any():
+            return True
+    return False
+
+
 def fewest_rows(results: Results, key: Key | None = None) -> float:
     """For a point of a plot: as many rows as five patients have on average."""
     sample = results.samples[key.cohort if key and key.cohort else MAIN]

@@ -21,6 +21,7 @@ PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#3
 # Past this gap between the two cross-validated AUCs, the reader is told why they differ.
 POOLING_GAP = 0.02
 _FEW_MODELS = 3
+_COARSE = 12
 _UPDATES = {
     "intercept": "with a new {level}",
     "logistic": "with a new {level} and slope",
@@ -88,6 +89,21 @@ class Results(Lookups):
         """Every model and update, with those in front first."""
         return list(dict.fromkeys([*self.in_front, *self.kept_models]))
 
+    def is_factor(self, name: str) -> bool:
+        has_levels = self.sample.table[name].levels is not None
+        return has_levels or any(name in model.levels for model in self.models.values())
+
+    def is_coarse(self, model: str) -> bool:
+        """Whether it has so few different predictions that no curve can be drawn through them."""
+        if not self.spec_of(model).has_equation or self.kept_models[model].is_ensemble:
+            return False
+        count = 1
+        for name in self.kept_models[model].design.inputs:
+            count *= len(self.sample.table[name].present())
+            if count > _COARSE:
+                return False
+        return True
+
     @cached_property
     def is_yes_no(self) -> Callable[[str], bool]:
         """Whether a variable is a number that is only ever 0 or 1."""
@@ -150,7 +166,7 @@ class Results(Lookups):
 
 
 def described(outcome: Outcome) -> str:
-    return f"{outcome.label} ({outcome.target})" if outcome.label else outcome.target
+    return outcome.in_words if outcome.label else outcome.target
 
 
 def cohort_name(cohort: str) -> str:

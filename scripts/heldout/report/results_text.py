@@ -29,8 +29,9 @@ def paragraphs(results: Results) -> list[list[Sentence]]:
             f"for each 100 patients was {gains}"
         )
         found.append([Sentence(text, ("decision_curve", "net_benefit"))])
-    if len(outdone := results.table("findings", kind="outdone")):
-        found.append([Sentence(text.removesuffix(".")) for text in outdone.text])
+    faults = results.table("findings", model=key.model)
+    if len(faults) and len(faults := faults[faults.kind.isin(["outdone", "parts"])]):
+        found.append([Sentence(text.removesuffix(".")) for text in faults.text])
     for other in results.at_other_horizons:
         tests = [key, *other.harder_tests(key.model)]
         found.append([sentence for test in tests for sentence in _test(other, test)])
@@ -39,12 +40,12 @@ def paragraphs(results: Results) -> list[list[Sentence]]:
 
 def _patients(results: Results) -> Iterator[Sentence]:
     yield Sentence(f"The analysis included {sample_words(results)}")
-    for cohort in results.cohorts[1:]:
-        yield Sentence(f"Cohort “{cohort}” had {sample_words(results, cohort)}")
     for row in results.table("follow_up")[:1].itertuples():
         if words.known(row.median):
             median = results.outcome.at_time(float(f"{row.median:.3g}"))
-            yield Sentence(f"The median follow-up was {median}")
+            yield Sentence(f"The median follow-up, by reverse Kaplan\N{EN DASH}Meier, was {median}")
+    for cohort in results.cohorts[1:]:
+        yield Sentence(f"Cohort “{cohort}” had {sample_words(results, cohort)}")
     yield Sentence("The patients' flow and characteristics are shown", ("flow", "characteristics"))
 
 
@@ -55,8 +56,16 @@ def _model(results: Results, key: Key) -> Iterator[Sentence]:
         yield Sentence(f"{text}, and its figures allow for that choice", ("overview",))
     elif len(results.specs) > 1:
         yield Sentence(f"Model “{key.model}” was compared with existing models", ("overview",))
-    if len(results.table("contrasts", model=key.model)):
-        yield Sentence("Each predictor's effect was estimated given the others", ("contrasts",))
+    if inputs := results.models[key.model].design.inputs:
+        used = words.series(list(map(results.in_prose, inputs)), 15)
+        yield Sentence(f"The final model used {used}", ("contrasts",))
+    if len(results.table("effects", model=key.model)):
+        yield Sentence("Some effects depend on another predictor", ("effects",))
+    tests = results.table("proportional_hazards", model=key.model, term="(all)")
+    for p in map(words.p_value, tests.get("p_value", [])):
+        yield Sentence(
+            f"The overall test of proportional hazards gave a p of {p}", ("proportional_hazards",)
+        )
     yield from _test(results, key, ("summary",), ("calibration_plot",))
     if words.known(apparent := results.value(Key(key.model, "apparent"), skill.name)):
         text = f"On the rows that the model was fitted to, the {skill.in_prose} was"
@@ -67,6 +76,7 @@ def _test(
     results: Results, key: Key, table: tuple[str, ...] = (), plot: tuple[str, ...] = ()
 ) -> Iterator[Sentence]:
     roles, where = results.outcome.roles, results.test_name(key)
+    where += ", taken together" if key.design == "centre" else ""
     if results.at_other_horizons:
         where += f", for the risk{results.outcome.when}"
     lead, *others = (

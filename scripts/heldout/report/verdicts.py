@@ -17,7 +17,8 @@ def predicts_a_constant(results: Results, model: str) -> bool:
 def figure(results: Results, row: Any) -> str:
     """The figure behind a row of `verdicts`, with its name."""
     if row.aspect == "shape":
-        return f"bend {words.interval(row.estimate, row.lower, row.upper)}"
+        size = words.interval(row.estimate, row.lower, row.upper)
+        return f"a typical bend in the linear predictor of {size}"
     measure = MEASURES[
         results.outcome.roles.level if row.aspect == "level" else "calibration_slope"
     ]
@@ -30,6 +31,8 @@ def _in_brackets(results: Results, row: Any) -> str:
 
 
 def more_data(needed: float) -> str:
+    if needed > 100_000:
+        return "it would take over 100,000 patients to tell"
     return f"about {words.count(float(f'{needed:.2g}'))} patients would tell"
 
 

@@ -109,6 +109,7 @@ class _Writer:
             width = min(0.94 * panel.size[0], INCHES)
             if line is None or width > room:
                 line, room = self.document.add_paragraph(), INCHES
+                line.paragraph_format.keep_with_next = len(block.panels) <= 4
             picture = line.add_run().add_picture(
                 str(self.pictures / f"{panel.name}.png"), Inches(width)
             )

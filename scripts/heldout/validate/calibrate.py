@@ -15,7 +15,7 @@ from heldout.validate.predictions import Predictions
 
 def groups(predictions: Predictions, setting: Calibration) -> pd.DataFrame:
     """Right-closed groups, by quantile or at given cuts. Equal risks always share a group."""
-    stacked = predictions.stacked()
+    stacked = predictions.with_ties_kept().stacked()
     ranked, x = stacked.ranked, stacked.ranked.prediction
     if setting.cuts:
         # A risk given as exactly a cut may come back from the logit scale a hair above it.

@@ -15,6 +15,8 @@ from heldout.scoring.scored import Scored
 from heldout.validate.folds import Fold, joined
 from heldout.validate.instability import Instability
 
+_FEW_VALUES = 40
+
 
 @dataclass(frozen=True)
 class Predictions:
@@ -66,6 +68,16 @@ class Predictions:
         return replace(
             self, lp=np.broadcast_to(self.ranks_as, self.lp.shape), instability=None, ranks_as=None
         )
+
+    def with_ties_kept(self) -> Self:
+        """Patients with the same points get their mean prediction, whatever their fold."""
+        if self.ranks_as is None or self.key.design != "cv":
+            return self
+        value = np.unique(self.ranks_as, return_inverse=True)[1]
+        if value.max() >= _FEW_VALUES:
+            return self
+        means = np.bincount(value, self.lp.mean(axis=0)) / np.bincount(value)
+        return replace(self, lp=np.broadcast_to(means[value], self.lp.shape))
 
     def scored(self, repeat: int, noise: Floats | float = 0.0) -> Scored:
         fold = None if self.fold is None else self.fold[repeat]

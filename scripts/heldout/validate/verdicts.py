@@ -139,7 +139,8 @@ def evidence(
     found = [_of_measure("level", level, ideal, tolerated, scores[0], overall)]
     if np.isnan(slope.estimate) or _varies_by_fold_alone(predictions):
         return found + no_evidence()[1:]
-    extremes = "too extreme", "too close to the average"
+    low = "too extreme" if slope.estimate > 0 else "unrelated to the outcome or the wrong way round"
+    extremes = low, "too close to the average"
     found.append(_of_measure("slope", slope, 1, SLOPES, scores[1], extremes))
     wider = pointwise_widening(predictions)
     return [*found, _shape(predictions, bends, outcome.tolerated_bend(error), wider)]

@@ -148,6 +148,10 @@ class Binary(Risk):
     def groups(self, y: Floats) -> dict[str, Flags]:
         return {"non_events": y == 0, "events": y == 1}
 
+    @property
+    def in_words(self) -> str:
+        return self.event_in_words(self.event)
+
     def by_level(self, rows: Observed, level: pd.Series) -> pd.DataFrame:
         from heldout.outcomes.binary import tables
 

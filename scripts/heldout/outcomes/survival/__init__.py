@@ -340,6 +340,12 @@ class Survival(Risk):
     def labelled(self, labels: Mapping[str, str]) -> Self:
         return replace(super().labelled(labels), unit=_unit(labels.get(self.time, "")) or self.unit)
 
+    @property
+    def in_words(self) -> str:
+        if self.competing:
+            return f"{self.label} ({self.event}){self.when}"
+        return self.event_in_words(self.event) + self.when
+
     def at_time(self, time: float) -> str:
         if not self.unit:
             return f"{self.time} = {time:g}"
@@ -377,7 +383,10 @@ class Survival(Risk):
         if self.censor_at is not None:
             text.append(f"All follow-up was ended at {self.at_time(self.censor_at)}.")
         if self.competing:
-            text.append(f"The competing event was {self.name} = {' or '.join(self.competing)}.")
+            text.append(
+                f"The competing event was {self.label or self.name} = "
+                f"{' or '.join(self.competing)}."
+            )
         return text
 
     def fitting(self) -> list[str]:

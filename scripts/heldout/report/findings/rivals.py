@@ -64,6 +64,13 @@ def any_threshold(results: Results) -> Iterator[Finding]:
 
 def given_predictions(results: Results) -> Iterator[Finding]:
     for name, spec in results.specs.items():
+        if spec.score:
+            yield Finding(
+                f"The points of “{name}” were taken as given. If the score was devised on these "
+                "patients, its figures flatter it.",
+                "a points score",
+                results.honest(name),
+            )
         if spec.given:
             yield Finding(
                 f"The predictions of “{name}” were taken as given, and not held out. If they were "

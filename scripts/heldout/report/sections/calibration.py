@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from heldout import words
@@ -48,6 +49,8 @@ def _of_models(results: Results, models: list[str]) -> list[Block]:
             keys = [key for key in keys if key.design != "centre"]
         named = {results.design_name(key): key for key in keys}
         caption, measures = f"Calibration of “{model}”", shown_in(results, "calibration")
+        if results.is_coarse(model):
+            measures = [measure for measure in measures if measure.corrected]
         blocks += [_plots(results, model, keys), follow_up.risk_groups(results, model)]
         blocks.append(measure_grid(results, caption, named, measures, topic="calibration"))
     return blocks
@@ -65,6 +68,11 @@ def _plots(results: Results, model: str, keys: list[Key]) -> Figures:
         "its 95% band, and the groups, with 95% intervals, should lie on the diagonal. The curve "
         "covers the middle 99% of predictions"
     )
+    if results.is_coarse(model):
+        caption = (
+            f"Calibration of “{model}” in held-out patients. The groups, with 95% intervals, "
+            "should lie on the diagonal. It has too few different predictions for a curve"
+        )
     if len(results.table("risk_histogram")):
         caption += (
             ". Underneath are the risks of events (up) and non-events (down), each on its own "
@@ -72,7 +80,8 @@ def _plots(results: Results, model: str, keys: list[Key]) -> Figures:
         )
     else:
         caption += (
-            ", and the axes little more. Each grey dot stands for five or more similar patients."
+            ". Extreme predictions may lie off the axes. Each grey dot stands for five or more "
+            "similar patients."
         )
     if (results.leading("calibration", model=model).n < privacy.fewest_rows(results)).any():
         caption += " Groups of fewer than five patients are not drawn."
@@ -123,20 +132,23 @@ def _place(results: Results, faults_first: bool, rows: pd.DataFrame) -> tuple[bo
 
 def _plot(results: Results, key: Key, title: str) -> Figure:
     model, corrected = key.model, pd.DataFrame()
-    if key == Key(model, "cv") and not results.bootstrap_doubtful(model):
+    curve = results.leading("calibration_curve", key)
+    if results.is_coarse(model):
+        curve = curve.assign(observed=np.nan, lower=np.nan, upper=np.nan)
+    elif key == Key(model, "cv") and not results.bootstrap_doubtful(model):
         corrected = results.leading("calibration_curve", Key(model, "bootstrap"))
     fewest, groups = privacy.fewest_rows(results, key), results.leading("calibration", key)
     bars = results.leading("risk_histogram", key)
     for name in ("events", "non_events") if len(bars) else ():
         bars = bars.assign(**{name: privacy.evened(bars[name].to_numpy(), fewest)})
     plot = plots.Calibration(
-        plots.Series(model, results.colour(model), results.leading("calibration_curve", key)),
+        plots.Series(model, results.colour(model), curve),
         groups[groups.n >= fewest],
         corrected,
         bars,
         privacy.merged_cells(results.leading("observed_predicted", key), fewest),
         results.outcome.axes,
-        results.outcome.curve_name.capitalize(),
+        "" if results.is_coarse(model) else results.outcome.curve_name.capitalize(),
     )
     name = file_name("calibration", model, key.design, key.cohort)
     return Figure(name, title, partial(plots.calibration, plot), (3.5, 3.6))

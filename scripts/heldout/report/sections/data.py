@@ -10,7 +10,7 @@ from heldout.config.spec import MAIN, Key
 from heldout.report.answer import sample_words
 from heldout.report.blocks import MOST_ROWS, Block, Figure, Figures, Grid, Section, under
 from heldout.report.plots.flow import flow, flow_size
-from heldout.report.privacy import FEW, rows_with, rule_text, too_few
+from heldout.report.privacy import FEW, has_small_cell, rows_with, rule_text, too_few
 from heldout.report.results import Results, cohort_name, described, file_name
 from heldout.report.sections import follow_up
 from heldout.tables import split_by
@@ -110,13 +110,13 @@ def _table_one(results: Results, cohort: str) -> Grid:
         return words.quartiles(row)
 
     def cells(same: tuple[Any, ...]) -> list[str]:
-        """One small group hides the others too, as a subtraction would give it away."""
-        among = rows_with(
-            sample, same[0].variable, same[0].level, results.is_yes_no(same[0].variable)
-        )
+        """One small cell hides a variable's other groups, as a subtraction would give it away."""
+        variable = same[0].variable
+        among = rows_with(sample, variable, same[0].level, results.is_yes_no(variable))
         few = [too_few(sample, among & members[name]) for name in groups]
+        hides = any(few) or (len(groups) > 1 and has_small_cell(results, sample, variable))
         return [
-            FEW if small else "" if any(few) and name != "all" else cell(row)
+            FEW if small else "" if hides and name != "all" else cell(row)
             for name, row, small in zip(groups, same, few, strict=True)
         ]
 
@@ -210,7 +210,14 @@ def _missing(results: Results) -> Grid:
         lacking = "the outcome, a score or another tool's prediction" if given else "the outcome"
         note = f"Missing predictors were imputed. Any rows that lack {lacking} were dropped."
     header = ["Variable", "Cohort", "Missing", "Share"]
-    return Grid("Missing values, after exclusions", header, rows, "missingness", note, words=2)
+    return Grid(
+        "Missing values, among the rows that no rule excluded",
+        header,
+        rows,
+        "missingness",
+        note,
+        words=2,
+    )
 
 
 def _outliers(results: Results) -> Grid:
@@ -242,6 +249,8 @@ def _levels(results: Results) -> Grid:
     def cells(row: Any) -> list[str]:
         if too_few(sample, rows_with(sample, row.variable, row.level)):
             return [FEW, *[""] * len(columns)]
+        if row.variable in hidden:
+            return [words.count(row.n), *[""] * len(columns)]
         own = [words.count(row.n), *(cell(row, column) for column in columns)]
         # The last column compares with the first level, and so describes that too.
         if results.horizon:
@@ -255,6 +264,9 @@ def _levels(results: Results) -> Grid:
     references = {row.variable: row.level for row in results.table("levels")[::-1].itertuples()}
     note = "Counts are of rows, and the rest is weighted. " if sample.sampling is not None else ""
     note += "Not adjusted for other predictors."
+    hidden = {name for name in references if has_small_cell(results, sample, name)}
+    if hidden:
+        note += " Where a level has under five with some outcome, only the sizes are given."
     note += f" Risks are{results.outcome.when}." if results.horizon else ""
     return Grid(
         "The outcome by level of each categorical predictor",

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from heldout import words
+from heldout.config.spec import MAIN
+from heldout.formula.syntax import names_in
 from heldout.model.effects import MOST_CURVES, MOST_LINES
 from heldout.report import privacy
 from heldout.report.blocks import Block, Figure, Figures, Grid, Text
@@ -39,12 +41,25 @@ def _change(results: Results, variable: str, start: str, end: str) -> str:
     return f"{results.label(variable)}: {end} vs {start}"
 
 
+def _held(results: Results, model: str, name: str) -> str:
+    """Where the predictors that this one interacts with stand."""
+    each = map(names_in, results.models[model].design.values)
+    partners = {other for names in each if name in names for other in names} - {name}
+    values = [
+        f"{results.label(row.variable)}: {_value(results, row.variable, row.value)}"
+        for row in (results.table("typical", model=model).itertuples() if partners else ())
+        if row.variable in partners
+    ]
+    return f" (at {words.series(values, 4, '; ')})" if values else ""
+
+
 def _contrasts(results: Results, model: str) -> pd.DataFrame:
     rows = results.table("contrasts", model=model)
     if rows.empty:
         return rows
     changes = [
-        _change(results, *own) for own in zip(rows.predictor, rows["from"], rows.to, strict=True)
+        _change(results, name, start, end) + _held(results, model, name)
+        for name, start, end in zip(rows.predictor, rows["from"], rows.to, strict=True)
     ]
     return _as_shown(
         results, rows.assign(change=changes, start=rows["from"], size=rows.estimate.abs())
@@ -76,8 +91,10 @@ def contrasts(results: Results, model: str) -> list[Block]:
     if any(name not in levels and not results.is_yes_no(name) for name in rows.predictor):
         note = "A numeric predictor's upper quartile is set against its lower"
         note += ", unless other values were asked for." if results.analysis.contrasts else "."
-    if any(kind.interacts for kind in results.models[model].design.kinds):
-        note += " In an interaction, the other predictor stands at its median or commonest level."
+        described = results.table("characteristics", cohort=MAIN, group="all")
+        tied = set(described.variable[described.q1 == described.q3]) & set(rows.predictor)
+        if not all(map(results.is_yes_no, tied)):
+            note += " Where the quartiles are equal, its largest and smallest values stand in."
     if rows.predictor.nunique() < inputs:
         note += f" These are {rows.predictor.nunique()} of the {inputs:,} predictors."
     header = [
@@ -85,7 +102,9 @@ def contrasts(results: Results, model: str) -> list[Block]:
         *([f"Crude {what.lower()}"] if has_crude else []),
         f"Adjusted {what.lower()}",
     ]
-    crude_note = " A crude effect has that predictor alone, in the rows where it was observed."
+    crude_note = (
+        " A crude effect has that predictor alone, in the rows of the fit where it was observed."
+    )
     grid = Grid(
         f"Effects in “{model}”{intervals}",
         header,

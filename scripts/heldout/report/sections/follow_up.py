@@ -38,7 +38,11 @@ def summary(results: Results) -> Grid:
         f"Counts are up to the horizon. The risk is the {method} estimate, with its 95% interval. "
         "Follow-up is the median (quartiles) by the reverse Kaplan\N{EN DASH}Meier method."
     )
-    return Grid(f"Follow-up, in {results.time_label}", header, rows, "follow_up", note)
+    table = results.tables["follow_up"]
+    if any(r.events + r.competing + r.censored + r.at_risk > r.n for r in table.itertuples()):
+        note += " Those whose follow-up ended at the horizon itself also count as at risk."
+    note += f" Times are those of “{results.time_label}”."
+    return Grid("Follow-up and events", header, rows, "follow_up", note)
 
 
 def proportional_hazards(results: Results, model: str) -> list[Block]:

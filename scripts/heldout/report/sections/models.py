@@ -74,6 +74,10 @@ def _introduction(results: Results, model: str) -> str:
     statistics, kind = results.statistics(model), kind_of(results, model)
     text = words.capital(kind)
     text += f", using {uses}." if (uses := predictors_of(results, model)) else "."
+    if len(results.table("selection", model=model)) and (
+        kept := results.models[model].design.inputs
+    ):
+        text += f" It kept {words.series(list(map(results.in_prose, kept)), 30)}."
     for chosen in results.table("chosen", model=model).itertuples():
         text += f" On all rows, “{chosen.winner}” won."
     shown = [

@@ -4,9 +4,11 @@ from collections.abc import Callable, Sequence
 
 from heldout import words
 from heldout.config.spec import Key
+from heldout.limits import FEWEST_PATIENTS
 from heldout.measures import MEASURES, Measure, measures_of
 from heldout.report.blocks import Block, Folded, Grid
 from heldout.report.plots.validation import Series
+from heldout.report.privacy import FEW
 from heldout.report.results import Results, file_name
 from heldout.validate.performance import Performance
 
@@ -26,11 +28,10 @@ def folded(results: Results, make: Callable[[list[str]], list[Block]]) -> list[B
 
 
 def size_cell(row: Performance) -> str:
-    return (
-        f"{words.count(row.n)} ({words.count(row.events)})"
-        if words.known(row.events)
-        else words.count(row.n)
-    )
+    if not words.known(row.events):
+        return words.count(row.n)
+    events = FEW if 0 < row.events < FEWEST_PATIENTS else words.count(row.events)
+    return f"{words.count(row.n)} ({events})"
 
 
 def size_header(results: Results) -> str:
