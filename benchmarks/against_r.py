@@ -78,7 +78,7 @@ WORKLOADS = {
         followed,
     ),
     "imputed": Workload(
-        (5_000, 12),
+        (30_000, 15),
         {"data": {"missing": "multiple"}, "models": {"m": {"formula": "."}}, "bootstrap": 0},
         ["imputed"],
         {"cv": 0.003},

@@ -104,11 +104,11 @@ def held_out(scored: list[Predictions], truths: list[Truth]) -> Iterator[Outcome
     for point in curve_tables(full)["calibration_curve"][4::10].to_dict("records"):
         true = truth.curve(np.array([point["predicted"]]))[0]
         yield design, "calibration curve", point["observed"], true, point["lower"], point["upper"]
-    edges = [
-        -np.inf,
-        *np.quantile(full.sample.outcome.link.mean(full.lp), [0.25, 0.5, 0.75]),
-        np.inf,
-    ]
+    predicted = full.sample.outcome.link.mean(full.with_ties_kept().lp)
+    cuts = np.quantile(predicted, [0.25, 0.5, 0.75])
+    if full.ranks_as is not None:  # between two values of a score, so that both sides agree
+        cuts = np.unique([(cut + predicted[predicted > cut].min()) / 2 for cut in cuts])
+    edges = [-np.inf, *cuts, np.inf]
     for row in groups(full, Calibration(cuts=edges[1:-1])).to_dict("records"):
         true = truth.between(*edges[row["group"] - 1 :][:2])
         yield design, "calibration groups", row["observed"], true, row["lower"], row["upper"]
@@ -168,6 +168,8 @@ def one_data_set(scenario: Scenario, seed: int) -> list[Outcome]:
         )
         for own in learners
     ]
+    if scenario.model == "score":
+        models[1] = replace(models[1], ranks_as=sample.table["points"].values)
     found += held_out(models[:2], truths)
 
     measured = {own.key: {row.metric: row for row in performance(own)} for own in models}

@@ -38,8 +38,9 @@ def _largest(made_up: MadeUp) -> list[str]:
     names, sizes = made_up.model.design.inputs, np.abs(made_up.model.coefficients[1:])
     if len(names) <= MOST_PREDICTORS:
         return names
-    reach = {n: sizes[made_up.columns[n]].max() * np.nanstd(made_up.table[n].values) for n in names}
-    return sorted(names, key=lambda name: -reach[name])[:MOST_PREDICTORS]
+    largest = {name: size for name in names if (size := sizes[made_up.columns[name]].max())}
+    reach = {name: size * np.nanstd(made_up.table[name].values) for name, size in largest.items()}
+    return sorted(reach, key=lambda name: -reach[name])[:MOST_PREDICTORS]
 
 
 def contrasts(

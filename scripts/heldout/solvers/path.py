@@ -160,7 +160,7 @@ class PathSolver:
         """A square root of the first member's curvature, renewed once that has drifted."""
         rows = np.maximum(local.curvature[0], self.least_curvature[0])
         drift = np.abs(rows - self.shared[0]).sum() if self.shared else np.inf
-        if self.shared is None or renew or drift > 0.08 * rows.sum():
+        if self.shared is None or renew or drift > 0.12 * rows.sum():
             curvature = gram(self.z, rows)
             # Outweighs rounding where columns are redundant. It changes steps, not answers.
             curvature += 10 * np.finfo(self.z.dtype).eps * np.trace(curvature) * np.eye(len(self.z))
