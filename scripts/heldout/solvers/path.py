@@ -102,8 +102,8 @@ class PathSolver:
     def linear_predictors(self, beta: Floats) -> Floats:
         columns = np.flatnonzero(self.entered)
         if 2 * len(columns) > len(self.z):
-            return _product(beta, self.z)
-        return _product(beta.take(columns, axis=1), self.z[columns])
+            return product(beta, self.z)
+        return product(beta.take(columns, axis=1), self.z[columns])
 
     def _objective(self, beta: Floats, lp: Floats, penalty: tuple[float, Floats]) -> Floats:
         loss = self.likelihood.deviance(lp) / 2
@@ -127,7 +127,7 @@ class PathSolver:
                         break
                     beta[worse], lp[worse] = (beta + safe)[worse] / 2, (lp + safe_lp)[worse] / 2
             local = self.likelihood.at(lp)
-            gradient = _product(local.residual, self.by_row)
+            gradient = product(local.residual, self.by_row)
             safe, safe_lp = beta.copy(), lp
             self._step(gradient, local, penalty, todo, tolerance, step)
             todo = todo & (self.moved >= tolerance)
@@ -168,7 +168,7 @@ class PathSolver:
         return self.shared[1]
 
 
-def _product(batch: Floats, matrix: Floats) -> Floats:
+def product(batch: Floats, matrix: Floats) -> Floats:
     """BLAS multiplies twelve rows in little more than half the time that it takes for eleven."""
     if len(batch) < 4 or len(batch) % 4 == 0:
         return batch @ matrix

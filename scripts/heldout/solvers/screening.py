@@ -1,21 +1,46 @@
 """Follow a wide lasso path on the few columns that matter, and check the others afterwards.
 
 For a stretch of λ, only columns whose gradient is near the penalty take part, much as in the strong
-rule of Tibshirani et al. (2012). One matrix product then gives every gradient at every λ of the
-stretch. Solutions stand up to the first at which a column that was left out should have entered.
+rule of Tibshirani et al. (2012). Solutions stand up to the first at which a column that was left
+out should have entered. Every gradient is worked out at the two ends of a stretch alone. In
+between, the Cauchy-Schwarz inequality clears most columns, and the rest are checked one by one.
 """
 
 from collections.abc import Iterator
 from copy import copy
-from dataclasses import replace
 
 import numpy as np
 
-from heldout.arrays import Floats, Ints
-from heldout.solvers.path import PathSolver
+from heldout.arrays import Flags, Floats, Ints
+from heldout.solvers.path import PathSolver, Visit, product
 
 _STRETCH = 6
-_MARGIN = 1.05
+_MARGIN = 1.1
+
+
+class _Screen:
+    """A column's pull is its gradient over its penalty, in the member where that is largest. It
+    belongs in the model once its pull passes 1.
+    """
+
+    def __init__(self, whole: PathSolver, alpha: float) -> None:
+        self.z, self.by_row = whole.z, whole.by_row
+        self.per_scale = 1 / np.maximum(alpha * whole.scale, 1e-20)
+        self.reach = np.sqrt(np.einsum("ji,ji->j", whole.z, whole.z)) * self.per_scale.max(axis=0)
+
+    def pull(self, visit: Visit) -> Floats:
+        gradient = product(visit.local.residual, self.by_row)
+        return (np.abs(gradient) * self.per_scale).max(axis=0) / visit.lam
+
+    def missed(self, visits: list[Visit], at_ends: Floats, left_out: Flags) -> tuple[Ints, Flags]:
+        """The columns in doubt, and for each visit but the first, which of them pull too hard."""
+        residuals = np.array([visit.local.residual / visit.lam for visit in visits])
+        along = np.linspace(0, 1, len(visits), dtype=residuals.dtype)[:, None, None]
+        off_line = residuals - (1 - along) * residuals[0] - along * residuals[-1]
+        most = at_ends + np.linalg.norm(off_line, axis=2).max() * self.reach
+        doubted = np.flatnonzero(left_out & (most > 1))
+        pulls = np.abs(residuals[1:] @ self.z[doubted].T) * self.per_scale[:, doubted]
+        return doubted, (pulls > 1).any(axis=1)
 
 
 def screened_solutions(
@@ -23,36 +48,30 @@ def screened_solutions(
 ) -> Iterator[tuple[Ints, Floats]]:
     """As `whole.solutions`."""
     yield from whole.solutions(alpha, lambdas[:2], tolerance)
-    done, per_scale = 2, 1 / np.maximum(alpha * whole.scale, 1e-20)
-    wanted = (whole.scale == 0).any(axis=0)
-
-    def entry(gradients: Floats) -> Floats:
-        """The λ under which each column would enter some member's model."""
-        return (np.abs(gradients) * per_scale).max(axis=-2)
-
-    while len(stretch := lambdas[done : done + _STRETCH]):
-        near = entry(whole.visited[-1].gradient) > _MARGIN * stretch[-1]
-        columns = np.flatnonzero(near | wanted | whole.entered)
-        part, visits, solutions = _only(whole, columns), [], []
+    screen, wanted = _Screen(whole, alpha), (whole.scale == 0).any(axis=0)
+    # The last two visits that stand, and the columns that they cover.
+    latest, covered = whole.visited, np.arange(len(whole.z))
+    done, at_start = 2, screen.pull(latest[-1])
+    while len(stretch := lambdas[done : done + _STRETCH].tolist()):
+        taken = wanted | whole.entered | (at_start * latest[-1].lam > _MARGIN * stretch[-1])
+        columns = np.flatnonzero(taken)
+        part = _only(whole, columns)
+        part.visited = [_moved(visit, covered, columns, part) for visit in latest]
+        part.beta[:] = part.visited[-1].beta
+        visits, solutions = list(part.visited), []
         for lam in stretch:
             part.solve(alpha, lam, tolerance)
             visits.append(part.visited[-1])
             solutions.append(part.solution)
-        residuals = np.concatenate([visit.local.residual for visit in visits])
-        gradients = (residuals @ whole.by_row).reshape(len(stretch), whole.members, -1)
-        missed = entry(gradients) > stretch[:, None]
-        missed[:, columns] = False
-        wanted |= missed.any(axis=0)
+        at_end = screen.pull(visits[-1])
+        doubted, missed = screen.missed(visits[1:], np.maximum(at_start, at_end), ~taken)
+        wanted[doubted] |= missed.any(axis=0)
         sound = int(np.argmax(np.append(missed.any(axis=1), True)))
         for entered, beta in solutions[:sound]:
             yield columns[entered], beta
-        for visit, gradient in list(zip(visits[:sound], gradients, strict=False))[-2:]:
-            beta = np.zeros_like(whole.beta)
-            beta[:, columns] = visit.beta
-            whole.visited = [whole.visited[-1], replace(visit, beta=beta, gradient=gradient)]
-        if sound:
-            entered, beta = solutions[sound - 1]
-            whole.entered[columns[entered]], whole.beta[:, columns[entered]] = True, beta
+            whole.entered[columns[entered]] = True
+        latest, covered = visits[sound : sound + 2], columns
+        at_start = at_end if sound == len(stretch) else screen.pull(latest[-1])
         whole.converged &= part.converged
         done += sound
 
@@ -61,11 +80,14 @@ def _only(whole: PathSolver, columns: Ints) -> PathSolver:
     part = copy(whole)
     part.z, part.entered = whole.z[columns], whole.entered[columns]
     part.by_row = np.ascontiguousarray(part.z.T)
-    part.scale, part.beta = whole.scale.take(columns, axis=1), whole.beta.take(columns, axis=1)
-    part.visited = [
-        replace(
-            own, beta=own.beta.take(columns, axis=1), gradient=own.gradient.take(columns, axis=1)
-        )
-        for own in whole.visited
-    ]
+    part.scale = whole.scale.take(columns, axis=1)
+    part.beta = np.zeros_like(part.scale)
     return part
+
+
+def _moved(visit: Visit, covered: Ints, columns: Ints, part: PathSolver) -> Visit:
+    """From the columns that it covered to those of the part, which has all that have entered."""
+    _, old, new = np.intersect1d(covered, columns, assume_unique=True, return_indices=True)
+    beta = np.zeros_like(part.beta)
+    beta[:, new] = visit.beta[:, old]
+    return Visit(visit.lam, beta, product(visit.local.residual, part.by_row), visit.local)
