@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +13,8 @@ from scipy.special import expit
 
 from heldout.config.models import PenalisedSpec, RegressionSpec
 from heldout.learners import learner_for
+from heldout.learners.refit import STEADY_ROWS
+from heldout.learners.regression import Regression
 from heldout.learners.tuning import tune
 from heldout.solvers.elastic_net import fit_at
 from heldout.solvers.standardise import standardise
@@ -172,6 +176,33 @@ def test_a_batch_gives_what_each_member_gives_alone(binary, formula):
         assert member.notes == alone.notes
         assert_allclose(member.lp, alone.lp, atol=1e-5)
     assert any(member.notes.absent_level for member in together) == ("g" in formula)
+
+
+@pytest.mark.parametrize("kind", ["binary", "continuous", "timed", "weighted"])
+@pytest.mark.parametrize(
+    "formula", ["rcs(x1, 4) + x2", "ns(x1, 3) + scale(x2) * g", "poly(x1, 2) + log(x3) + h"]
+)
+def test_a_batch_keeps_each_members_own_knots_and_imputed_values(kind, formula, monkeypatch):
+    n, rng = STEADY_ROWS, np.random.default_rng(1)
+    frame = simulated(n, binary=kind != "continuous")
+    frame = frame.assign(g=rng.choice(["a", "b"], n), t=rng.integers(1, 30, n))
+    gaps = rng.random((2, n)) < 0.2
+    frame = frame.assign(x3=np.exp(frame.x3).mask(gaps[0]), h=frame.g.mask(gaps[1]))
+    sample = timed_sample(frame) if kind == "timed" else sample_of(frame)
+    sample = replace(sample, sampling=rng.uniform(1, 3, n)) if kind == "weighted" else sample
+    learner = learner_for(sample, RegressionSpec("m", formula, impute=True))
+    weights = np.array([replicate_weights(sample, 1, number) for number in range(6)])
+    alone = [learner.develop_one(w, ()) for w in weights]
+    fit, fitted_alone = Regression.fit, []
+    monkeypatch.setattr(Regression, "fit", lambda *given: fitted_alone.append(1) or fit(*given))
+    for member, expected in zip(learner.develop(weights, [()] * 6), alone, strict=True):
+        assert member.model.design == expected.model.design
+        assert member.model.imputation == expected.model.imputation
+        # A Cox model's intercept is arbitrary, and its baseline makes up for it.
+        assert_allclose(member.model.coefficients[1:], expected.model.coefficients[1:], atol=1e-4)
+        horizon = sample.outcome.horizons[0]
+        assert_allclose(member.forecast.at(horizon), expected.forecast.at(horizon), atol=2e-5)
+    assert len(fitted_alone) <= 2  # the fit to all rows is one
 
 
 @pytest.mark.parametrize("kind", ["binary", "continuous", "timed"])

@@ -93,14 +93,22 @@ class FormulaLearner(Learner[Spec]):
             kept += found
         return kept
 
+    def completed(self, counts: Floats) -> tuple[Imputation, Table]:
+        """What a resample learns of imputation, and all rows as that fills them in."""
+        table, weights = self.sample.table, self.sample.weigh(counts)
+        if not self.imputed:
+            return {}, table
+        imputation = learn_imputation(table, self.inputs, self.imputed, self.as_factor, weights)
+        return imputation, impute(imputation, table)
+
+    def learnt_design(self, table: Table, counts: Floats) -> Design:
+        return learn_design(self.terms, table, self.sample.weigh(counts))
+
     def prepare(self, counts: Floats) -> Prepared:
-        imputation, table, weights = {}, self.sample.table, self.sample.weigh(counts)
-        if self.imputed:
-            imputation = learn_imputation(table, self.inputs, self.imputed, self.as_factor, weights)
-            table = impute(imputation, table)
+        imputation, table = self.completed(counts)
         if self.design_is_fixed:
             return replace(self._fixed, imputation=imputation, table=table)
-        return self._prepared(imputation, table, learn_design(self.terms, table, weights))
+        return self._prepared(imputation, table, self.learnt_design(table, counts))
 
     def _prepared(self, imputation: Imputation, table: Table, design: Design) -> Prepared:
         offsets = learn_design(self.offsets, table, np.ones(self.sample.n))

@@ -16,7 +16,8 @@ from heldout.errors import UserError
 from heldout.learners import identify
 from heldout.learners.formula import FormulaLearner
 from heldout.learners.learner import Developed, Notes, learns
-from heldout.solvers.batch import REFIT_TOLERANCE, SharedCurvature
+from heldout.learners.refit import STEADY_ROWS, Refitter
+from heldout.solvers.batch import REFIT_TOLERANCE
 from heldout.solvers.standardise import estimable
 from heldout.solvers.unpenalised import Solution, solve
 from heldout.streams import Purpose, Stream
@@ -57,20 +58,10 @@ class Regression(FormulaLearner[RegressionSpec]):
         if len(weights) == 1:
             return super().fit_many(weights, streams)
         start = self._anchor.model.coefficients[: 1 + self.parameters]
-        if self._shared is None:
-            return [
-                self.fit(own, stream, start) for own, stream in zip(weights, streams, strict=True)
-            ]
-        prepared, (coefficients, converged) = self._fixed, self._shared.refit(weights)
-        lps = coefficients[:, 1:] @ prepared.x
-        lps += (
-            coefficients[:, :1]
-            if prepared.offset is None
-            else coefficients[:, :1] + prepared.offset
-        )
+        together = self._refitter.refit(weights) if self._refitter else [None] * len(weights)
         return [
-            Developed(self.model(prepared, beta), lp, own) if settled else self.fit(own, (), start)
-            for beta, lp, own, settled in zip(coefficients, lps, weights, converged, strict=True)
+            found or self.fit(own, stream, start)
+            for found, own, stream in zip(together, weights, streams, strict=True)
         ]
 
     @cached_property
@@ -78,14 +69,15 @@ class Regression(FormulaLearner[RegressionSpec]):
         return self.fit(np.ones(self.sample.n), (0, Purpose.FULL_FIT))
 
     @cached_property
-    def _shared(self) -> SharedCurvature | None:
+    def _refitter(self) -> Refitter | None:
         anchor = self._anchor
-        if self.spec.firth or self.imputed or not self.design_is_fixed or anchor.notes.irregular:
+        if self.spec.firth or anchor.draws or anchor.notes.irregular:
             return None
-        data = self.standardised(self.prepare(anchor.weights), anchor.weights)
-        if estimable(data).whitener is not None:
+        if not self.design_is_fixed and (self.offsets or self.sample.n < STEADY_ROWS):
             return None
-        return SharedCurvature(data, data.standard(anchor.model.coefficients[: len(data.z)]))
+        prepared = self.prepare(anchor.weights)
+        data = self.standardised(prepared, anchor.weights)
+        return Refitter(self, prepared, data, anchor) if estimable(data).whitener is None else None
 
     def finish(self, developed: Developed) -> Developed:
         notes = developed.notes

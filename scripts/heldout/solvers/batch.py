@@ -4,19 +4,41 @@ The batch starts from the solution for all rows and shares its curvature, so a s
 products. A member that this does not settle is handed back, to be fitted on its own.
 """
 
-from functools import partial
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from heldout.arrays import Flags, Floats, Ints
 from heldout.solvers.families import RowFamily
-from heldout.solvers.likelihood import Likelihood
 from heldout.solvers.standardise import Standardised, clearly_independent, gram
 
 # The root mean square change in the linear predictor at which to stop: on the logit scale, or in
 # residual standard deviations.
 REFIT_TOLERANCE = 3e-7
 _CACHE_CELLS = 65_536
+
+# From some members' changes in the linear predictor of some rows, their weighted residuals.
+_Residuals = Callable[[Floats, Ints | slice, slice], Floats]
+
+
+@dataclass(frozen=True)
+class Changes:
+    """How each member's own knots or imputed values alter some columns of the full fit's design."""
+
+    # Counted with the intercept.
+    columns: Ints
+    # By member, column and row, in the data's units.
+    differences: Floats
+
+    @classmethod
+    def between(cls, x: Floats, varying: Ints, own: list[Floats]) -> Self:
+        differences = np.empty((len(own), len(varying), x.shape[1]), np.float32)
+        for position, column in enumerate(varying):
+            for member, values in enumerate(own):
+                np.subtract(values[position], x[column], out=differences[member, position])
+        return cls(varying + 1, differences)
 
 
 class SharedCurvature:
@@ -41,23 +63,21 @@ class SharedCurvature:
             values.astype(np.float32) for values in (z, lp, data.y, residual / self.unit)
         )
 
-    def refit(self, weights: Floats) -> tuple[Floats, Flags]:
+    def refit(self, weights: Floats, changes: Changes | None = None) -> tuple[Floats, Flags]:
         """For these counts: coefficients on the original scale, and which of them converged."""
         weights = weights * self.data.weights
-        count, family = len(weights), self.data.family
-        if isinstance(family, RowFamily):
-            scores = partial(self._scores_by_row, family, weights.astype(np.float32))
-        else:
-            scores = partial(self._scores, [family.on(self.data.y, own) for own in weights])
+        count, residuals = len(weights), self._residuals(weights)
         shift = np.zeros((count, len(self.beta)))
         totals, last = weights.sum(axis=1), np.full(count, np.inf)
         converged = np.zeros(count, bool)
         # Where a level is absent its coefficient would stay at the start, unnoticed.
-        live = np.flatnonzero([self._has_full_rank(w) for w in weights])
+        live = np.flatnonzero([self._has_full_rank(weights, changes, i) for i in range(count)])
         for _ in range(40):
             if not len(live):
                 break
-            step = scores(shift[live], live) @ self.inverse / totals[live, None]
+            members = slice(None) if len(live) == count else live
+            scores = self._scores(residuals, changes, shift[live], members)
+            step = scores @ self.inverse / totals[live, None]
             size = np.linalg.norm(step, axis=1)
             slow = (size > 0.7 * last[live]) | ~(size < 5)
             shift[live[~slow]] += step[~slow]
@@ -65,32 +85,49 @@ class SharedCurvature:
             live = live[~slow & ~converged[live]]
         return self.data.original(self.beta + self.unit * shift @ self.whitener), converged
 
-    def _has_full_rank(self, weights: Floats) -> bool:
+    def _has_full_rank(self, weights: Floats, changes: Changes | None, member: int) -> bool:
         """Full rank among the witnesses implies it for the whole resample."""
-        return clearly_independent(gram(self.witness_design, weights[self.witnesses]))
+        z = self.witness_design.copy()
+        if changes:
+            moved = changes.differences[member][:, self.witnesses]
+            z[changes.columns] += moved / self.data.sd[changes.columns - 1, None]
+        return clearly_independent(gram(z, weights[member, self.witnesses]))
 
-    def _scores(self, likelihoods: list[Likelihood], shift: Floats, live: Ints) -> Floats:
-        rows = shift.astype(np.float32) @ self.z
-        for own, member in zip(rows, live, strict=True):
-            own[:] = likelihoods[member].at(own + self.lp).residual
-        return rows @ self.z.T
+    def _residuals(self, weights: Floats) -> _Residuals:
+        family, single = self.data.family, weights.astype(np.float32)
+        if not isinstance(family, RowFamily):
+            likelihoods = np.array([family.on(self.data.y, own) for own in weights], object)
 
-    def _scores_by_row(
-        self, family: RowFamily, weights: Floats, shift: Floats, live: Ints
+        def residuals(moved: Floats, members: Ints | slice, rows: slice) -> Floats:
+            if family.is_linear:
+                return (self.residual[rows] - moved) * single[members, rows]
+            moved += self.lp[rows]
+            if isinstance(family, RowFamily):
+                return (self.y[rows] - family.mean(moved)) * single[members, rows]
+            for own, likelihood in zip(moved, likelihoods[members], strict=True):
+                own[:] = likelihood.at(own).residual
+            return moved
+
+        return residuals
+
+    def _scores(
+        self, residuals: _Residuals, changes: Changes | None, shift: Floats, members: Ints | slice
     ) -> Floats:
-        """The same, a few rows at a time so that they stay in the cache."""
-        members = slice(None) if len(live) == len(weights) else live
-        total, step = np.zeros_like(shift), _CACHE_CELLS // len(weights)
-        single, at_start = shift.astype(np.float32), not shift.any()
-        for start in range(0, len(self.y), step):
-            rows = slice(start, start + step)
+        """Where rows are independent, a few at a time so that they stay in the cache."""
+        n, total, single = len(self.y), np.zeros_like(shift), shift.astype(np.float32)
+        step = _CACHE_CELLS // max(len(shift), 16) if isinstance(self.data.family, RowFamily) else n
+        if changes:
+            to_own = self.whitener[:, changes.columns] / self.data.sd[changes.columns - 1]
+            at_start = self.beta[changes.columns] / self.data.sd[changes.columns - 1] / self.unit
+            slopes = (at_start + shift @ to_own).astype(np.float32)
+        for rows in (slice(start, start + step) for start in range(0, n, step)):
             z = self.z[:, rows]
-            residual: Floats
-            if at_start:
-                residual = self.residual[rows]
-            elif family.is_linear:
-                residual = self.residual[rows] - single @ z
-            else:
-                residual = self.y[rows] - family.mean(single @ z + self.lp[rows])
-            total += (residual * weights[members, rows]) @ z.T
+            moved = single @ z
+            if changes:
+                differences = changes.differences[members, :, rows]
+                moved += np.vecmat(slopes, differences)
+            residual = residuals(moved, members, rows)
+            total += residual @ z.T
+            if changes:
+                total += np.matvec(differences, residual) @ to_own.T
         return total
