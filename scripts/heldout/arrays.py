@@ -41,6 +41,13 @@ def copies(values: Floats, weights: Floats) -> Floats:
     return np.repeat(values[order], np.diff(reached, prepend=0))
 
 
+def quantiles_of_sorted(ordered: Floats, shares: Floats) -> Floats:
+    """As np.quantile along the first axis, in which the values are in order already."""
+    place = shares * (len(ordered) - 1)
+    below, above = ordered[np.floor(place).astype(int)], ordered[np.ceil(place).astype(int)]
+    return below + ((above - below).T * (place % 1)).T
+
+
 def round_values(low: float, high: float, most: int) -> Floats:
     """Multiples of 1, 2 or 5 times a power of ten, from `low` to `high`."""
     steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10((high - low) / most))

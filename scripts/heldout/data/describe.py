@@ -9,13 +9,14 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
+from heldout.arrays import Floats, quantiles_of_sorted
 from heldout.config.spec import MAIN
 from heldout.files import short_name
 from heldout.sample import Sample
 from heldout.table import Column
 from heldout.tables import Tables, where
 
-_CELLS_AT_ONCE = 5_000_000
+_CELLS_AT_ONCE = 1_000_000
 _SPREAD = ["sd", "q1", "median", "q3"]
 
 
@@ -50,10 +51,17 @@ def write_cleaned(folder: Path, samples: dict[str, Sample]) -> None:
         parquet.write_table(_rows(sample), folder / f"{name}.parquet")
 
 
-def _amounts(frame: pd.DataFrame) -> pd.DataFrame:
-    quartiles = frame.quantile([0.25, 0.5, 0.75]).set_axis(["q1", "median", "q3"]).T
-    table = pd.DataFrame({"level": "", "n": frame.count(), "mean": frame.mean(), "sd": frame.std()})
-    return table.join(quartiles).rename_axis("variable").reset_index()
+def _amounts(names: list[str], values: Floats) -> pd.DataFrame:
+    """`values` has a row for each name. Sorted, it gives quartiles far sooner than pandas does."""
+    values.sort()
+    counts, summaries = (~np.isnan(values)).sum(axis=1), np.full((5, len(names)), np.nan)
+    for count in np.unique(counts[counts > 0]):
+        seen = values[counts == count, :count]
+        sd = seen.std(axis=1, ddof=1) if count > 1 else np.full(len(seen), np.nan)
+        quartiles = quantiles_of_sorted(seen.T, np.array([0.25, 0.5, 0.75]))
+        summaries[:, counts == count] = [seen.mean(axis=1), sd, *quartiles]
+    columns = dict(zip(["mean", *_SPREAD], summaries, strict=True))
+    return pd.DataFrame({"variable": names, "level": "", "n": counts, **columns})
 
 
 def _shares(name: str, column: Column, like: Column) -> pd.DataFrame:
@@ -79,13 +87,10 @@ def _characteristics(sample: Sample, development: Sample, predictors: list[str])
         *(name for name in predictors if development.table[name].levels is None),
     ]
     step, place = max(1, _CELLS_AT_ONCE // sample.n), {name: i for i, name in enumerate(columns)}
-    for group, rows in ({"all": np.ones(sample.n, bool)} | outcome.groups(sample.y)).items():
+    for group, flags in ({"all": np.ones(sample.n, bool)} | outcome.groups(sample.y)).items():
+        rows = np.flatnonzero(flags)
         parts = [
-            _amounts(
-                pd.DataFrame(
-                    np.array([columns[name].values[rows] for name in names]).T, columns=names
-                )
-            )
+            _amounts(names, np.array([columns[name].values[rows] for name in names]))
             for names in (amounts[start : start + step] for start in range(0, len(amounts), step))
         ]
         parts += [
@@ -94,7 +99,7 @@ def _characteristics(sample: Sample, development: Sample, predictors: list[str])
         table = pd.concat(parts).sort_values(
             "variable", key=lambda names: names.map(place), kind="stable"
         )
-        table = table.assign(missing=rows.sum() - table.n).reset_index(drop=True)
+        table = table.assign(missing=len(rows) - table.n).reset_index(drop=True)
         table = table.reindex(
             columns=["variable", "level", "n", "missing", "mean", *_SPREAD, "count"]
         )

@@ -154,13 +154,15 @@ def about_outcome_codes(name: str, codes: list[str]) -> Doubt:
 
 def identifies_rows(name: str, column: Column) -> bool:
     """Whether a column names rows or small groups of them, as a record or a phone number does."""
+    if (column.values > np.floor(column.values)).any():
+        return False
     values, n = column.present(), int((~np.isnan(column.values)).sum())
     if len(values) <= 10:
         return False
     if column.levels is not None:
         stems = {re.sub(r"\d{3,}$", "", level) for level in column.levels}
         return len(values) > max(20, n / 5) or len(stems) == 1 or bool(is_named_like_id(name))
-    if np.isinf(values).any() or (values % 1).any() or values[0] < 0:
+    if np.isinf(values).any() or values[0] < 0:
         return False
     if is_named_like_id(name):
         return True
@@ -175,19 +177,15 @@ def identifies_rows(name: str, column: Column) -> bool:
 def is_follow_up(name: str, column: Column, y: Floats) -> bool:
     """Whether it is the time until a binary outcome, which nobody knows in advance."""
     seen = ~np.isnan(column.values + y)
-    time, classes = column.values[seen], np.unique(y[seen])
-    if (
-        column.levels is not None
-        or len(classes) != 2
-        or len(np.unique(time)) < 10
-        or time.min() < 0
-    ):
+    time, y, is_named = column.values[seen], y[seen], bool(_TIME_NAME.search(name))
+    if column.levels is not None or len(time) < 10 or time.min() < 0:
         return False
-    shorter, longer = sorted((time[y[seen] == value] for value in classes), key=np.median)
+    at_end = time == time.max()
+    if not (is_named or at_end.sum() > 1) or len(np.unique(y)) != 2 or len(np.unique(time)) < 10:
+        return False
+    shorter, longer = sorted((y == y.min(), y == y.max()), key=lambda own: np.median(time[own]))
     # Where follow-up has a fixed end, most of those without the event reach it, and few others.
-    if (longer == time.max()).mean() > 0.5 and (shorter == time.max()).mean() < 0.05:
-        return True
-    return bool(_TIME_NAME.search(name))
+    return is_named or bool(at_end[longer].mean() > 0.5 and at_end[shorter].mean() < 0.05)
 
 
 def about_dot(name: str, why: str, kind: str) -> Doubt:

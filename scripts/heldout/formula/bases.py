@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from heldout.arrays import Floats
+from heldout.arrays import Floats, quantiles_of_sorted
 from heldout.formula.syntax import Node, call, number
 from heldout.formula.terms import basis_size, given_knots
 from heldout.solvers.families import GAUSSIAN
@@ -69,13 +69,6 @@ def poly(factor: Node, x: Node, values: Floats) -> Learnt:
     return columns, {}
 
 
-def _quantiles(ordered: Floats, shares: Floats) -> Floats:
-    """Of values that are in order already."""
-    place = shares * (len(ordered) - 1)
-    below, above = ordered[np.floor(place).astype(int)], ordered[np.ceil(place).astype(int)]
-    return below + (above - below) * (place % 1)
-
-
 def harrell_knots(values: Floats, count: int) -> Floats:
     """The default knots of R's rms: fixed quantiles, moved inwards for ties and small samples."""
     ordered = np.sort(values)
@@ -88,9 +81,9 @@ def harrell_knots(values: Floats, count: int) -> Floats:
     high = [ordered[starts[-2]]] if tied[-1] and not tied[1:-1].any() else []
     ordered = ordered[starts[2] if low else 0 : starts[-2] if high else None]
     count -= len(low) + len(high)
-    knots = _quantiles(ordered, np.linspace(outer if count > 2 else 0.5, 1 - outer, count))
+    knots = quantiles_of_sorted(ordered, np.linspace(outer if count > 2 else 0.5, 1 - outer, count))
     if len(np.unique(knots)) < min(count, 3):
-        knots = _quantiles(ordered, np.linspace(outer, 1 - outer, 2 * count))
+        knots = quantiles_of_sorted(ordered, np.linspace(outer, 1 - outer, 2 * count))
     if count > 1 and 5 <= len(ordered) < 100:
         knots[0] = knots[0] if low else ordered[4]
         knots[count - 1] = knots[count - 1] if high else ordered[-5]

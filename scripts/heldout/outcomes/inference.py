@@ -80,6 +80,10 @@ class LikelihoodInference(Inference):
         return float(self.data.likelihood.deviance(beta @ self.data.z))
 
     @cached_property
+    def _least_deviance(self) -> float:
+        return self._deviance(self.beta)
+
+    @cached_property
     def _curvature(self) -> Floats:
         return self.data.likelihood.at(self.beta @ self.data.z).information(self.data.z)
 
@@ -102,7 +106,7 @@ class LikelihoodInference(Inference):
         if isinstance(reduced, Failure):
             reduced = np.zeros(len(start))
             reduced[~dropped] = solve(data.only(~dropped)).beta
-        return Test("likelihood_ratio", max(self._deviance(reduced) - self._deviance(self.beta), 0))
+        return Test("likelihood_ratio", max(self._deviance(reduced) - self._least_deviance, 0))
 
 
 def clusters(data: Standardised, patient: Ints) -> tuple[Any, int]:

@@ -20,6 +20,7 @@ from heldout.read.raw import RawColumn, RawTable
 from heldout.table import Column, level_key
 from heldout.words import exact
 
+_ABSENT = pc.SetLookupOptions(pa.array(["", "NA", "."]))
 _NUMBER_WITH_UNIT = re.compile(r"[<>=~$€£ ]*[+-]?[\d.,]+ ?[^\d]{0,6}")
 
 
@@ -32,9 +33,10 @@ def _plain_numbers(cells: Any, decimal: str | None) -> Floats | None:
             return None
         cells = pc.replace_substring(cells, ",", ".")
     cells = pc.utf8_trim_whitespace(cells)
-    absent = pc.is_in(cells, pa.array(["", "NA", "."], cells.type))
+    absent = pc.is_in(cells, options=_ABSENT)
+    cells = pc.if_else(absent, None, cells) if pc.any(absent).as_py() else cells
     try:
-        return np.asarray(pc.if_else(absent, None, cells).cast(pa.float64()))
+        return np.asarray(cells.cast(pa.float64()))
     except pa.ArrowInvalid:
         return None
 

@@ -34,11 +34,12 @@ class LogisticInference(LikelihoodInference):
             hasconst=True,
         )
         with np.errstate(over="ignore"):
-            result = model.fit(start, maxiter=1, disp=False, warn_convergence=False, ridge_factor=0)
-        covariance, method = result.cov_params(), "model"
+            covariance, method = np.linalg.inv(-model.hessian(start)), "model"
+            scores = None if patient is None else model.score_obs(start)
         if patient is not None:
             groups, count = clusters(data, patient)
-            covariance = cov_cluster(result, groups, use_correction=False) * count / (count - 1)
+            covariance = cov_cluster((scores, covariance), groups, use_correction=False)
+            covariance *= count / (count - 1)
             method = "cluster_robust"
         super().__init__(
             data,
