@@ -10,8 +10,8 @@ from heldout.report import export
 from heldout.report.answer import closing_lines
 from heldout.report.findings import as_rows, findings
 from heldout.report.methods_text import paragraphs
-from heldout.report.page import write_page
 from heldout.report.results import Results
+from heldout.report.workers import meanwhile
 from heldout.sample import load_samples
 
 
@@ -21,16 +21,22 @@ def main(settings: Report, data: Path, output: Path) -> None:
     results = Results.load(settings, data, samples)
     folder = Path("results", settings.analysis.name)
     remove(output)
-    shutil.copytree(data / "data", draft / "data")
-    export.write_folds(draft / "data" / "folds.parquet", settings.predicted, results.sample)
-    export.write_predictions(draft / "predictions", settings.predicted, samples)
-    export.write_models(draft / "models", results)
+    draft.mkdir(parents=True)
     results.tables.add("findings", as_rows(findings(results)))
     text = paragraphs(results)
     results.tables.add("methods", {"topic": list(text), "text": list(text.values())})
-    export.write_tables(draft, results)
+
+    def write_files() -> None:
+        shutil.copytree(data / "data", draft / "data")
+        export.write_folds(draft / "data" / "folds.parquet", settings.predicted, results.sample)
+        export.write_predictions(draft / "predictions", settings.predicted, samples)
+        export.write_models(draft / "models", results)
+        export.write_tables(draft, results)
+        results.tables.write_parquet(output / "tables")
+
+    with meanwhile([write_files]):
+        from heldout.report.page import write_page  # the plotting libraries take as long to load
     write_page(draft, results)
-    results.tables.write_parquet(output / "tables")
     (output / "closing.txt").write_text(
         closing_lines(results, folder / "report.html"), encoding="utf-8"
     )

@@ -210,7 +210,7 @@ def run_config(config, report=False):
     plan = Plan(load_analysis(config))
     for output, job in plan.jobs.items():
         if job.rule == "report":
-            with nullcontext() if report else mock.patch("report.write_page"):
+            with nullcontext() if report else mock.patch("heldout.report.page.write_page"):
                 run_job(plan, output)
         elif job.rule != "tidy" and not Path(output).exists():
             run_job(plan, output)

@@ -100,7 +100,8 @@ class Sample:
 
     def save(self, folder: Path) -> None:
         """The columns go in one array, which jobs that run side by side map and so share."""
-        empty = {name: replace(column, values=np.empty(0)) for name, column in self.table.items()}
+        nothing = np.empty(0)
+        empty = {name: column.holding(nothing) for name, column in self.table.items()}
         folder.mkdir()
         store.save(folder / "sample.pkl", replace(self, table=empty))
         with (folder / "values.bin").open("wb") as file:
@@ -114,9 +115,7 @@ class Sample:
             return sample
         values = np.asarray(np.memmap(folder / "values.bin", np.float64, "r")).reshape(-1, sample.n)
         columns = zip(sample.table.items(), values, strict=True)
-        return replace(
-            sample, table={name: replace(column, values=own) for (name, column), own in columns}
-        )
+        return replace(sample, table={name: column.holding(own) for (name, column), own in columns})
 
 
 def patients(ids: Floats) -> Ints | None:

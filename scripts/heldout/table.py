@@ -79,8 +79,11 @@ class Column:
     def text(self, value: float) -> str:
         return exact(value) if self.levels is None else self.levels[int(value)]
 
-    def take(self, rows: Flags | Ints) -> Self:
-        return replace(self, values=self.values[rows])
+    def holding(self, values: Floats) -> "Column":
+        return Column(values, self.levels, self.codes, self.label)
+
+    def take(self, rows: Flags | Ints) -> "Column":
+        return self.holding(self.values[rows])
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -142,8 +142,7 @@ def test_nothing_is_clipped_with_six_models_and_long_names(monkeypatch):
     }
     clipped = []
 
-    def check(position):
-        panel, files = render._work[position]
+    def check(panel, files):
         (files.folder / f"{panel.name}.svg").write_text("")
         if "WIDE" not in panel.name or panel.name.endswith(("0", "1", "0_cv")):
             with matplotlib.rc_context(theme()):
@@ -154,7 +153,7 @@ def test_nothing_is_clipped_with_six_models_and_long_names(monkeypatch):
                 min(drawn.x0, drawn.y0, width - drawn.x1, height - drawn.y1) < 0 and panel.name
             )
 
-    monkeypatch.setattr(render, "_save", check)
+    monkeypatch.setattr(render, "save", check)
     monkeypatch.setattr("heldout.report.page.write_word", lambda *_: None)
     analyse(frame, models=models, report=True, folds=3)
     assert len(clipped) > 10

@@ -1,6 +1,7 @@
 import shlex
 import sys
 import time
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -89,13 +90,16 @@ def for_report(*makers):
     ]
 
 
+cleaned_sizes = cache(workload.Sizes.load)
+
+
 def cost(input):
     """Cells and seconds: from the size of the files for `clean`, and then from what it found."""
     settings = store.load(input.settings, Job).settings
     if not input.get("data"):
         return sum(workload.estimated_cells(Path(path)) for path in input.files), 0
     # In a dry run there are no cleaned data, and a guess will do.
-    sizes = workload.Sizes.load(input.data) if Path(input.data).exists() else plan.sizes
+    sizes = cleaned_sizes(input.data) if Path(input.data).exists() else plan.sizes
     return workload.cells(settings, sizes), workload.seconds(settings, sizes)
 
 

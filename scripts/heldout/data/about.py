@@ -57,7 +57,7 @@ class About:
                 f"data.columns.{name}: there is no such column.{suggestion(name, self.variables)}"
             )
         columns = {
-            name: replace(rule, label=labels.get(name, rule.label))
+            name: replace(rule, label=labels[name]) if name in labels else rule
             for name, rule in self.reading.columns.items()
         }
         return replace(self.reading, columns=columns)

@@ -48,7 +48,10 @@ def write_cleaned(folder: Path, samples: dict[str, Sample]) -> None:
     folder.mkdir()
     for cohort, sample in samples.items():
         name = "cleaned" if cohort == MAIN else short_name(f"cleaned_{cohort}")
-        parquet.write_table(_rows(sample), folder / f"{name}.parquet")
+        table = _rows(sample)
+        # Looking for repeats among measurements would take most of the time.
+        coded = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
+        parquet.write_table(table, folder / f"{name}.parquet", use_dictionary=coded)
 
 
 def _amounts(names: list[str], values: Floats) -> pd.DataFrame:

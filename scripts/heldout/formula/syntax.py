@@ -85,7 +85,10 @@ def walk(node: Node) -> Iterator[Node]:
 
 
 def names_in(*nodes: Node) -> list[str]:
-    return list(dict.fromkeys(n.value for node in nodes for n in walk(node) if n.op == "name"))
+    names: list[str] = []
+    for node in nodes:
+        names += [node.value] if node.op == "name" else names_in(*node.args)
+    return list(dict.fromkeys(names))
 
 
 def _tokens(source: str) -> list[tuple[str, str]]:

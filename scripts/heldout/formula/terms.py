@@ -1,6 +1,7 @@
 """Expand the right-hand side of a formula into its terms, as R does."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import product
 
 from heldout import limits
@@ -26,6 +27,11 @@ _Terms = dict[frozenset[Node], None]
 
 def terms_of(formula: str, dot: Sequence[str]) -> list[Term]:
     """Main effects first, then interactions by their order, then offsets. `dot` stands for `.`."""
+    return list(_terms_of(formula, tuple(dot)))
+
+
+@lru_cache(maxsize=256)
+def _terms_of(formula: str, dot: tuple[str, ...]) -> list[Term]:
     seen: dict[Node, int] = {}
     terms = _expand(parse(formula), dot, seen)
     found = [tuple(sorted(term, key=seen.__getitem__)) for term in sorted(terms, key=len)]
@@ -48,7 +54,7 @@ def term_label(term: Term) -> str:
 
 def is_learnt(factor: Node) -> bool:
     """Whether knots, a centre or a scale must be learnt from the training rows."""
-    return any(node.op in BASES or node.op in SCALINGS for node in walk(factor))
+    return factor.op in BASES or factor.op in SCALINGS or any(map(is_learnt, factor.args))
 
 
 def published_term(term: str) -> Node:

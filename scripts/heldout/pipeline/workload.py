@@ -3,12 +3,14 @@
 import json
 import math
 import zipfile
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
+from functools import cache, cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Self
 
 from heldout.config import jobs
+from heldout.config.models import Width
 from heldout.config.spec import Timing
 from heldout.formula.syntax import Node, names_in
 from heldout.formula.terms import BASES, basis_size, terms_of
@@ -55,13 +57,20 @@ class Sizes:
     effort: float = 1.0
 
     def save(self, folder: Path) -> None:
-        (folder / "sizes.json").write_text(json.dumps(asdict(self)))
+        (folder / "sizes.json").write_text(
+            json.dumps({own.name: getattr(self, own.name) for own in fields(self)})
+        )
 
     @classmethod
     def load(cls, folder: Path | str) -> Self:
         return cls(**json.loads(Path(folder, "sizes.json").read_text()))
 
-    def width(self, formula: str) -> int:
+    @cached_property
+    def width(self) -> Width:
+        """Of a formula. Each job asks several times, and a formula may have thousands of terms."""
+        return cache(self._width)
+
+    def _width(self, formula: str) -> int:
         factors = set(self.factors)
 
         def columns(factor: Node) -> int:

@@ -11,7 +11,8 @@ from heldout.arrays import Flags, Ints
 from heldout.errors import UserError, listing
 from heldout.read.raw import RawColumn, RawTable, named
 
-HEAD = 60
+# How many rows and columns are looked at to tell a file's form.
+HEAD, SOME_COLUMNS = 60, 300
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum|mean|average|gesamt|summe):?\s*", re.IGNORECASE)
 is_number = re.compile(r"\s*[+-]?[\d.,]*\d\s*").fullmatch
 
@@ -27,7 +28,7 @@ def is_blank(cells: Any) -> Flags:
 
 def header_position(rows: Sequence[Sequence[str]]) -> int:
     """The first row that names most of the columns in use. Rows above it are titles."""
-    filled = [{i for i, cell in enumerate(row) if cell.strip()} for row in rows]
+    filled = [{i for i, cell in enumerate(row[:SOME_COLUMNS]) if cell.strip()} for row in rows]
     widths = sorted(len(cells) for cells in filled if cells)
     if not widths:
         raise UserError("it is empty.")
@@ -66,7 +67,9 @@ def assemble(header: list[str], columns: list[Any], lines: Ints, guesses: list[s
     ]
     lines, (name, cells) = lines[~empty], used[0]
     _refuse_totals(cells, lines)
-    _check_header([[name, *cells[:HEAD].to_pylist()] for name, cells in used[:300]], lines[0])
+    _check_header(
+        [[name, *cells[:HEAD].to_pylist()] for name, cells in used[:SOME_COLUMNS]], lines[0]
+    )
     if name in ("", "Unnamed: 0", "...1") and len(pc.unique(cells)) == len(cells):
         del used[0]
         guesses.append("The first column has no name, and was passed over as row numbers.")

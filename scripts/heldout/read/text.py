@@ -4,6 +4,7 @@ import csv
 import io
 from collections import Counter
 from dataclasses import replace
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,15 @@ from pyarrow import csv as arrow_csv
 
 from heldout import limits
 from heldout.errors import UserError
-from heldout.read.layout import HEAD, assemble, header_position, is_blank, is_note, is_number
+from heldout.read.layout import (
+    HEAD,
+    SOME_COLUMNS,
+    assemble,
+    header_position,
+    is_blank,
+    is_note,
+    is_number,
+)
 from heldout.read.numbers import decimal_mark
 from heldout.read.raw import RawTable
 
@@ -41,7 +50,10 @@ def _lines(content: bytes) -> io.TextIOWrapper:
 def _delimiter(lines: list[str]) -> str:
     """The mark that cuts the most rows into one number of cells. A space is the last resort."""
 
+    @cache
     def agreement(mark: str) -> float:
+        if not any(mark in line for line in lines):
+            return 0.0
         widths = [len(row) for row in csv.reader(lines, delimiter=mark) if row] or [1]
         return max(Counter(w for w in widths if w > 1).values(), default=0) / len(widths)
 
@@ -82,7 +94,7 @@ def read_text(path: Path, decimal: str | None) -> RawTable:
         _refuse_swallowed_lines(columns, numbers, delimiter)
     guesses = [f"Line {line} was passed over as a closing note." for line in notes]
     usual = None if delimiter == ";" else "."
-    decimal = decimal or decimal_mark(cell for row in body for cell in row[:300]) or usual
+    decimal = decimal or decimal_mark(cell for row in body for cell in row[:SOME_COLUMNS]) or usual
     return replace(assemble(header, columns, numbers, guesses), decimal=decimal)
 
 

@@ -1,14 +1,15 @@
 """Put the report together: one HTML file that needs nothing else, and the same as a Word file."""
 
 import base64
-import os
 import tempfile
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
+from heldout.report import render
 from heldout.report.answer import opening
 from heldout.report.blocks import (
     Block,
@@ -23,7 +24,6 @@ from heldout.report.blocks import (
     numbering,
     unfolded,
 )
-from heldout.report.render import Files, render
 from heldout.report.results import Results
 from heldout.report.sections import (
     calibration,
@@ -36,6 +36,7 @@ from heldout.report.sections import (
     usefulness,
 )
 from heldout.report.word import write_word
+from heldout.report.workers import meanwhile
 
 # Up to this many models, each has all its figures.
 _ALL_FIGURES = 6
@@ -114,14 +115,7 @@ def panels_of(sections: list[Section]) -> list[Figure]:
     return [panel for block in blocks if isinstance(block, Figures) for panel in block.panels]
 
 
-def page(results: Results, sections: list[Section], figures: Path) -> str:
-    def embedded(panel: Figure) -> str:
-        content = base64.b64encode((figures / f"{panel.name}.svg").read_bytes())
-        return f"data:image/svg+xml;base64,{content.decode()}"
-
-    numbered = numbering()
-    sections = [replace(own, blocks=changed(own.blocks, numbered)) for own in sections]
-    places = by_topic(block for section in sections for block in section.blocks)
+def _template() -> Template:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent / "assets"),
         autoescape=True,
@@ -129,7 +123,18 @@ def page(results: Results, sections: list[Section], figures: Path) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template("report.html").render(
+    return environment.get_template("report.html")
+
+
+def page(template: Template, results: Results, sections: list[Section], figures: Path) -> str:
+    def embedded(panel: Figure) -> str:
+        content = base64.b64encode((figures / f"{panel.name}.svg").read_bytes())
+        return f"data:image/svg+xml;base64,{content.decode()}"
+
+    numbered = numbering()
+    sections = [replace(own, blocks=changed(own.blocks, numbered)) for own in sections]
+    places = by_topic(block for section in sections for block in section.blocks)
+    return template.render(
         **vars(opening(results)),
         leading=places["calibration_plot"],
         sections=sections,
@@ -140,12 +145,14 @@ def page(results: Results, sections: list[Section], figures: Path) -> str:
 
 
 def write_page(folder: Path, results: Results) -> None:
-    """And its figures. Snakemake says in the environment how many threads the job has."""
+    """And its figures, and the Word file."""
     sections, analysis, figures = sections_of(results), results.analysis, folder / "figures"
     figures.mkdir()
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         pictures = figures if "png" in analysis.figure_formats else Path(scratch)
-        files = Files(figures, analysis.figure_formats, analysis.dpi, pictures)
-        render(panels_of(sections), files, int(os.environ.get("OMP_NUM_THREADS", 1)))
-        (folder / "report.html").write_text(page(results, sections, figures), encoding="utf-8")
-        write_word(folder / "report.docx", results, sections, pictures)
+        files = render.Files(figures, analysis.figure_formats, analysis.dpi, pictures)
+        with meanwhile([partial(render.save, panel, files) for panel in panels_of(sections)]):
+            template = _template()
+        with meanwhile([partial(write_word, folder / "report.docx", results, sections, pictures)]):
+            html = page(template, results, sections, figures)
+            (folder / "report.html").write_text(html, encoding="utf-8")

@@ -1,7 +1,6 @@
-"""Draw the figures, several at a time, and save each as vector and raster files."""
+"""Draw a figure, and save it as vector and raster files."""
 
 import math
-import multiprocessing
 import re
 import warnings
 from dataclasses import dataclass
@@ -34,10 +33,6 @@ class Files:
     pictures: Path
 
 
-# Forked workers find their work here, as the functions that draw can't be pickled.
-_work: list[tuple[Figure, Files]] = []
-
-
 def compose(panel: Figure) -> matplotlib.figure.Figure:
     """The panel with its title, and its legend underneath, where it covers nothing."""
     width, height = panel.size
@@ -66,8 +61,7 @@ def compose(panel: Figure) -> matplotlib.figure.Figure:
     return figure
 
 
-def _save(position: int) -> None:
-    panel, files = _work[position]
+def save(panel: Figure, files: Files) -> None:
     with warnings.catch_warnings(), matplotlib.rc_context(theme()):
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure = compose(panel)
@@ -76,13 +70,3 @@ def _save(position: int) -> None:
             figure.savefig(files.folder / f"{panel.name}.{suffix}", **options)
         if "png" not in files.formats:
             figure.savefig(files.pictures / f"{panel.name}.png", dpi=_WORD_DPI, **_OPTIONS["png"])
-
-
-def render(panels: list[Figure], files: Files, threads: int) -> None:
-    _work[:] = [(panel, files) for panel in panels]
-    if threads == 1:
-        for position in range(len(panels)):
-            _save(position)
-        return
-    with multiprocessing.get_context("fork").Pool(threads) as pool:
-        pool.map(_save, range(len(panels)), chunksize=1)
