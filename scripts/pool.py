@@ -38,19 +38,20 @@ def main(settings: Pool, data: Path, output: Path) -> None:
     tables.include(_bootstrapped(settings, samples, parameters))
     for model, path in settings.decomposed.items():
         tables.add("bias_variance", [store.load(path, Decomposition)], model=model)
+    if sample.sampling is None:  # Riley's criteria are for no other sample
+        tables.include(_sample_sizes(settings, samples, parameters))
+    tables.save(output)
+
+
+def _sample_sizes(settings: Pool, samples: dict[str, Sample], parameters: dict[str, int]) -> Tables:
+    tables, sample = Tables(), samples[MAIN]
     for found in settings.predicted:
-        is_plain = sample.sampling is None  # Riley's criteria are for no other sample
-        if (
-            is_plain
-            and found.lead
-            and found.key.design == "cv"
-            and (count := parameters[found.key.model])
-        ):
+        if found.lead and found.key.design == "cv" and (count := parameters[found.key.model]):
             each = gather(found, samples).at(None).lp
             explained = float(np.mean([sample.outcome.explained(lp, sample.y) for lp in each]))
             own = sample_size(sample, count, explained, settings.expected_r2)
             tables.include(own, model=found.key.model)
-    tables.save(output)
+    return tables
 
 
 def _held_out(

@@ -1,1 +1,1 @@
-"""Read a file, clean it and describe it."""
+"""From typed columns to a clean sample, with its doubts and its description."""

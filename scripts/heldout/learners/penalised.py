@@ -45,12 +45,8 @@ class Penalised(FormulaLearner[PenalisedSpec]):
     def fit(self, weights: Floats, stream: Stream) -> Developed:
         prepared = self.prepare(weights)
         data = self.standardised(prepared, weights)
-        alpha, lam, start, tuning = (
-            self.spec.alphas[0],
-            self.spec.fixed_lambda or _NULL_LAMBDA,
-            None,
-            None,
-        )
+        alpha, lam = self.spec.alphas[0], self.spec.fixed_lambda or _NULL_LAMBDA
+        start = tuning = None
         if self.spec.tuned and (fold := inner_folds(self.sample, weights, stream)[data.rows]).any():
             tuning = tune(self.spec, data, fold)
             alpha, lam = tuning.chosen.alpha, float(tuning.chosen.lambdas[tuning.index])

@@ -1,1 +1,1 @@
-"""Design matrices, the development procedure, inference and the portable model."""
+"""A fitted model: its imputation, predictions and effects, and its file."""

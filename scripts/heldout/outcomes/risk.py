@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from heldout import words
-from heldout.arrays import Flags, Floats, Responses
+from heldout.arrays import Flags, Floats, Ints, Responses
 from heldout.formula import syntax
 from heldout.formula.syntax import Node, parse_rule, show
 from heldout.outcomes.observed import Observed
@@ -36,6 +36,9 @@ class Risk(Outcome):
     def event_in_words(self, event: str) -> str:
         """A yes goes without saying."""
         return self.label if answer_key(event) in ("1", "yes") else f"{self.label} ({event})"
+
+    def information(self, y: Responses, unit: Ints) -> float:
+        return self.scarcest(y, unit)[0]
 
     def as_linear_predictor(self, column: str) -> tuple[str, Node]:
         risk = f"pmin(pmax({show(syntax.name(column))}, {_MARGIN}), {1 - _MARGIN})"

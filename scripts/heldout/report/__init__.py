@@ -1,1 +1,1 @@
-"""Tables, figures and the HTML report."""
+"""What users get: tables, figures, the page and the Word file."""

@@ -66,8 +66,18 @@ class Lookups:
                 tables.add("updates", [row], model=found.key.model, cohort=found.key.cohort)
         explained = json.loads(Path(job.tables["explain"], "models.json").read_bytes())
         about = store.load(data / "about.pkl", About)
-        found_here = tables, samples, about, models, designs, updates, explained
-        return cls(job.analysis, job.sha256, *found_here, samples[MAIN].outcome.horizons[0])
+        return cls(
+            analysis=job.analysis,
+            sha256=job.sha256,
+            tables=tables,
+            samples=samples,
+            about=about,
+            models=models,
+            designs=designs,
+            updates=updates,
+            explained=explained,
+            horizon=samples[MAIN].outcome.horizons[0],
+        )
 
     @property
     def sample(self) -> Sample:

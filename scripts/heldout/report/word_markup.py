@@ -6,9 +6,7 @@ from xml.sax.saxutils import escape
 
 from docx.oxml.ns import nsdecls
 
-from heldout.report.blocks import (
-    Citable,
-)
+from heldout.report.blocks import Citable
 
 # The width of the text on an A4 page, in inches and in twentieths of a point.
 INCHES, _TWIPS = 6.69, 9638

@@ -40,22 +40,14 @@ class Recalibration:
     def joint(self) -> Floats:
         data = self._z, self._y, self._weights, self.ranked.family
         # Wild predictions make the identity a hopeless start.
-        for start in (
-            ()
-            if self.ranked.constant
-            else (
-                np.array([self._centre, 1.0]),
-                self.ranked.family.null_start(2, self._y, self._weights),
-            )
-        ):
+        flat = self.ranked.family.null_start(2, self._y, self._weights)
+        for start in () if self.ranked.constant else (np.array([self._centre, 1.0]), flat):
             if not isinstance(beta := newton(*data, start), Failure):
                 return beta - [beta[1] * self._centre, 0]
         return np.full(2, np.nan)
 
     def influence(self, size: int) -> tuple[Floats, float]:
-        """Of the lone intercept (size 1) or the slope (2); with the variance that
-        the model gives it.
-        """
+        """Of the lone intercept (size 1) or the slope (2), with the model's variance for it."""
         ranked, (intercept, slope) = self.ranked, self.intercept_only if size == 1 else self.joint
         if np.isnan(intercept) or ranked.n <= size:
             return np.full(ranked.n, np.nan), np.nan

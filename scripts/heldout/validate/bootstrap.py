@@ -83,8 +83,13 @@ class _Scorer:
         # Patients evenly spaced by their final prediction, to show how far a prediction moves.
         self.probes = ranked.order[((np.arange(_PROBES) + 0.5) * sample.n / _PROBES).astype(int)]
         self.found = Replicates(
-            *(self.outcome.horizon, [m.name for m in self.measures], self.points, self.thresholds),
-            *(self._scores(ranked)[0], self.original[self.probes], []),
+            horizon=self.outcome.horizon,
+            metrics=[m.name for m in self.measures],
+            points=self.points,
+            thresholds=self.thresholds,
+            apparent=self._scores(ranked)[0],
+            probed=self.original[self.probes],
+            each=[],
         )
 
     def _scores(self, ranked: Ranked, *weights: Floats) -> list[Scores]:

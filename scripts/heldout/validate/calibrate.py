@@ -60,10 +60,11 @@ def use_tables(predictions: Predictions, thresholds: Sequence[float]) -> Tables:
     wider = pointwise_widening(predictions) if thresholds else 1.0
     for scored in predictions.repeats():
         lines.append([scored.recalibration.intercept_only, scored.recalibration.joint])
-        if len(grid):
-            benefits.append(decisions.decision_curve(scored, grid))
-            rows = [decisions.at_threshold(scored, t, wider) for t in thresholds]
-            at_thresholds.append(pd.DataFrame(rows))
+    # A score is acted on from one value up, though the folds' lines may put that value either side.
+    for scored in predictions.with_ties_kept().repeats() if len(grid) else ():
+        benefits.append(decisions.decision_curve(scored, grid))
+        rows = [decisions.at_threshold(scored, t, wider) for t in thresholds]
+        at_thresholds.append(pd.DataFrame(rows))
     intercept, slope = np.mean(lines, axis=0).T
     tables = Tables(
         recalibration={"method": ["intercept", "logistic"], "intercept": intercept, "slope": slope}

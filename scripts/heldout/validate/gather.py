@@ -93,7 +93,10 @@ def with_updates(predicted: list[Predicted], samples: Mapping[str, Sample]) -> I
         original = cohort.forecast.lp if own.ranks_as is None else own.ranks_as
         for update in cohort.updates:
             yield Gathered(
-                *(update.key, own.sample, update.folds, update.fold),
+                update.key,
+                own.sample,
+                made=update.folds,
+                assignment=update.fold,
                 lead=True,
                 log=[fold.notes for fold in update.folds],
                 is_update=True,

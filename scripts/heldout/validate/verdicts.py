@@ -72,8 +72,11 @@ def _of_measure(
     margin = min(ideal - tolerated[0], tolerated[1] - ideal)
     return Evidence(
         aspect,
-        *(row.estimate, row.lower, row.upper),
-        *tolerated,
+        row.estimate,
+        row.lower,
+        row.upper,
+        tolerated_lower=tolerated[0],
+        tolerated_upper=tolerated[1],
         p_value=chdtrc(1, np.minimum(score, wald)),
         direction=directions[int(row.estimate > ideal)],
         needed=_needed(np.fmin(row.n, row.patients), row.covering_se, margin),
@@ -101,8 +104,11 @@ def _shape(
     lower, upper = size_limits(max(chi2, df), df, spread)
     return Evidence(
         "shape",
-        *(size, min(lower, size), upper),
-        *(0, tolerated),
+        estimate=size,
+        lower=min(lower, size),
+        upper=upper,
+        tolerated_lower=0,
+        tolerated_upper=tolerated,
         p_value=chdtrc(df, chi2),
         direction=_BENDS[largest][int(sizes[largest] > 0)],
         needed=_needed(patients, _TWO_DIRECTIONS * np.sqrt(spread), tolerated),

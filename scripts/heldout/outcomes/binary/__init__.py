@@ -125,9 +125,6 @@ class Binary(Risk):
         rarer = min(counts, key=counts.__getitem__)
         return counts[rarer], rarer
 
-    def information(self, y: Floats, unit: Ints) -> float:
-        return self.scarcest(y, unit)[0]
-
     def inference(
         self, y: Floats, data: Standardised, estimates: Floats, patient: Ints | None, firth: bool
     ) -> Inference:

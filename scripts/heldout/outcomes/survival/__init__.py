@@ -107,9 +107,15 @@ class Survival(Risk):
     @classmethod
     def define(cls, name: str, columns: Table, event: str | None, timing: Timing | None) -> Self:
         assert timing is not None
-        states = coding.states(name, columns[name], event, timing.competing)
+        event, competing, censored = coding.states(name, columns[name], event, timing.competing)
         return cls(
-            *(name, columns[name].label, *states, timing.column, timing.censor_at),
+            name,
+            columns[name].label,
+            event,
+            competing,
+            censored,
+            time=timing.column,
+            censor_at=timing.censor_at,
             unit=_unit(f"{columns[timing.column].label} {timing.column}"),
             horizons=tuple(timing.horizons),
         )
@@ -216,9 +222,6 @@ class Survival(Risk):
             counts["non-events"] = count_distinct(unit[known & ~self.events(y)])
         rarer = min(counts, key=counts.__getitem__)
         return counts[rarer], rarer
-
-    def information(self, y: Responses, unit: Ints) -> float:
-        return self.scarcest(y, unit)[0]
 
     def mean(self, rows: Observed) -> float:
         return float(np.mean(rows.weights * self._cut(rows.y).pseudo_values(rows.weights)))

@@ -1,18 +1,15 @@
-"""The data: participant flow, Table 1, missing values, case mix and sample size."""
+"""The data: participant flow, missing values and sample size, round the tables of patients."""
 
 from functools import partial
-from typing import Any
-
-import numpy as np
 
 from heldout import words
 from heldout.config.spec import MAIN, Key
 from heldout.report.answer import sample_words
-from heldout.report.blocks import MOST_ROWS, Block, Figure, Figures, Grid, Section, under
+from heldout.report.blocks import Block, Figure, Figures, Grid, Section, under
 from heldout.report.plots.flow import flow, flow_size
-from heldout.report.privacy import FEW, has_small_cell, rows_with, rule_text, too_few
-from heldout.report.results import Results, cohort_name, described, file_name
-from heldout.report.sections import follow_up
+from heldout.report.privacy import rule_text
+from heldout.report.results import Results, cohort_name, file_name
+from heldout.report.sections import follow_up, patients
 from heldout.tables import split_by
 
 _STEPS = {
@@ -21,13 +18,6 @@ _STEPS = {
     "missing_outcome": "with no outcome",
     "zero_weight": "with a weight of 0",
     "missing_predictor": "missing {detail}",
-}
-_GROUPS = {
-    "all": "All",
-    "events": "Event",
-    "non_events": "No event",
-    "competing": "Competing event",
-    "censored": "Censored",
 }
 _CRITERIA = {
     "shrinkage": "Shrinkage under 10%",
@@ -49,14 +39,14 @@ def section(results: Results) -> Section:
     if results.table("flow").removed.sum():
         caption += " Those removed are at the right."
     blocks: list[Block] = [Figures(diagrams, caption, topic="flow", main=True)]
-    blocks += [_table_one(results, cohort) for cohort in results.cohorts]
+    blocks += [patients.table_one(results, cohort) for cohort in results.cohorts]
     blocks += [
         follow_up.summary(results),
         _reading(results),
-        _case_mix(results),
+        patients.case_mix(results),
         _missing(results),
         _outliers(results),
-        _levels(results),
+        patients.levels(results),
     ]
     blocks += under("Was the sample large enough?", _sample_size(results))
     return Section("data", "The data", blocks)
@@ -90,106 +80,6 @@ def _flow_diagram(results: Results, cohort: str) -> Figure:
         stages.append(("kept", f"Split: {development} to develop, {validation} to validate"))
     return Figure(
         file_name("flow", cohort), cohort_name(cohort), partial(flow, stages), flow_size(stages)
-    )
-
-
-def _variable(results: Results, row: Any) -> str:
-    if row.variable == results.outcome.name:
-        return described(results.outcome.at(None))
-    if (timing := results.analysis.cleaning.timing) and row.variable == timing.column:
-        return f"Time to the event or censoring: {results.time_label}"
-    if row.level or results.is_yes_no(row.variable):
-        return results.names.level(row.variable, row.level or "1")
-    return results.label(row.variable)
-
-
-def _table_one(results: Results, cohort: str) -> Grid:
-    def cell(row: Any) -> str:
-        if words.known(row.count) or results.is_yes_no(row.variable):
-            return f"{words.count(row.mean * row.n)} ({words.percent(row.mean)})"
-        return words.quartiles(row)
-
-    def cells(same: tuple[Any, ...]) -> list[str]:
-        """One small cell hides a variable's other groups, as a subtraction would give it away."""
-        variable = same[0].variable
-        among = rows_with(sample, variable, same[0].level, results.is_yes_no(variable))
-        few = [too_few(sample, among & members[name]) for name in groups]
-        hides = any(few) or (len(groups) > 1 and has_small_cell(results, sample, variable))
-        return [
-            FEW if small else "" if hides and name != "all" else cell(row)
-            for name, row, small in zip(groups, same, few, strict=True)
-        ]
-
-    sample = results.samples[cohort]
-    members = {"all": np.ones(sample.n, bool)} | sample.outcome.groups(sample.y)
-    groups = split_by(results.table("characteristics", cohort=cohort), "group")
-    if any(too_few(sample, rows) for rows in members.values()):
-        groups = {"all": groups["all"]}
-    header = [
-        f"{_GROUPS[name]} (n = {words.count(rows.n.iloc[0])})" for name, rows in groups.items()
-    ]
-    # The outcome comes first. Where it makes the groups, the header has said all there is of it.
-    first = 1 if len(groups) > 1 else 0
-    variables = zip(
-        *(rows[first : first + MOST_ROWS].itertuples() for rows in groups.values()), strict=True
-    )
-    note = "Median (quartiles) or count (percent), of the values that were observed."
-    rows = [[_variable(results, same[0]), *cells(same)] for same in variables]
-    if any(FEW in row for row in rows):
-        note += f" {FEW} stands for too few patients to describe, and leaves the others blank."
-    if sample.sampling is not None:
-        note += " They describe the sample, without its weights."
-    where = f" in {results.cohort_words(cohort)}" if results.cohorts[1:] else ""
-    if first:
-        note += f" The event is {described(results.outcome.at(None))}."
-    if (count := len(groups["all"]) - first) > MOST_ROWS:
-        note += f" The first {MOST_ROWS} of {count:,} rows."
-    return Grid(
-        f"Characteristics of the patients{where}",
-        ["Variable", *header],
-        rows,
-        "characteristics",
-        note,
-        main=True,
-    )
-
-
-def _case_mix(results: Results) -> Grid:
-    def hidden(row: Any, cohort: str) -> bool:
-        sample = results.samples[cohort]
-        return too_few(
-            sample, rows_with(sample, row.variable, row.level, results.is_yes_no(row.variable))
-        )
-
-    def in_cohort(row: Any) -> str:
-        difference = words.number(row.standardised_difference, 2, 2)
-        text = mean(row, row.external) + ("" if hidden(row, MAIN) else f" ({difference})")
-        return FEW if hidden(row, row.cohort) else text
-
-    def mean(row: Any, value: float) -> str:
-        is_share = (
-            row.level
-            or results.is_yes_no(row.variable)
-            or (row.variable == results.outcome.name and words.known(results.size().events))
-        )
-        return words.percent(value) if is_share else words.number(value)
-
-    cohorts = split_by(results.table("case_mix"), "cohort")
-    rows = [
-        [
-            _variable(results, same[0]),
-            FEW if hidden(same[0], MAIN) else mean(same[0], same[0].development),
-            *map(in_cohort, same),
-        ]
-        for same in zip(*(rows.itertuples() for rows in cohorts.values()), strict=True)
-    ]
-    note = "Mean or percent (standardised difference). A difference beyond ±0.2 is notable."
-    return Grid(
-        "Case mix of the external cohorts",
-        ["Variable", "Development", *cohorts],
-        rows,
-        "case_mix",
-        note,
     )
 
 
@@ -235,46 +125,6 @@ def _outliers(results: Results) -> Grid:
     )
     header = ["Variable", "Lower limit", "Upper limit", "Rows outside"]
     return Grid("Outlier limits of the final fit", header, rows, "outliers", note)
-
-
-def _levels(results: Results) -> Grid:
-    def cell(row: Any, column: str) -> str:
-        value = getattr(row, column)
-        if column == results.outcome.words.ratio_column:
-            return words.interval(value, row.lower, row.upper)
-        if column == results.outcome.words.prediction:
-            return results.outcome.shown(value)
-        return words.count(value) if column.endswith("events") else words.interval(value)
-
-    def cells(row: Any) -> list[str]:
-        if too_few(sample, rows_with(sample, row.variable, row.level)):
-            return [FEW, *[""] * len(columns)]
-        if row.variable in hidden:
-            return [words.count(row.n), *[""] * len(columns)]
-        own = [words.count(row.n), *(cell(row, column) for column in columns)]
-        # The last column compares with the first level, and so describes that too.
-        if results.horizon:
-            return own
-        if row.level == references[row.variable]:
-            return [*own[:-1], "Reference"]
-        is_small = too_few(sample, rows_with(sample, row.variable, references[row.variable]))
-        return [*own[:-1], ""] if is_small else own
-
-    columns, sample = results.outcome.words.by_level, results.sample
-    references = {row.variable: row.level for row in results.table("levels")[::-1].itertuples()}
-    note = "Counts are of rows, and the rest is weighted. " if sample.sampling is not None else ""
-    note += "Not adjusted for other predictors."
-    hidden = {name for name in references if has_small_cell(results, sample, name)}
-    if hidden:
-        note += " Where a level has under five with some outcome, only the sizes are given."
-    note += f" Risks are{results.outcome.when}." if results.horizon else ""
-    return Grid(
-        "The outcome by level of each categorical predictor",
-        ["Level", "n", *columns.values()],
-        [[_variable(results, row), *cells(row)] for row in results.table("levels").itertuples()],
-        "levels",
-        note,
-    )
 
 
 def _sample_size(results: Results) -> Grid:

@@ -21,7 +21,9 @@ def summary(results: Results) -> Grid:
     def cells(row: Any) -> list[str]:
         counts = (row.events, row.competing, row.censored, row.at_risk)
         return [
-            *(cohort_name(row.cohort), f"{row.horizon:g}", words.count(row.n)),
+            cohort_name(row.cohort),
+            f"{row.horizon:g}",
+            words.count(row.n),
             *map(words.count, counts),
             "{} ({} to {})".format(*map(words.percent, (row.risk, row.lower, row.upper))),
             words.quartiles(row),
@@ -49,7 +51,9 @@ def proportional_hazards(results: Results, model: str) -> list[Block]:
     rows = [
         [
             "All terms" if row.term == "(all)" else results.names.term(row.term),
-            *(words.number(row.statistic, 3, 3), words.count(row.df), words.p_value(row.p_value)),
+            words.number(row.statistic, 3, 3),
+            words.count(row.df),
+            words.p_value(row.p_value),
         ]
         for row in results.table("proportional_hazards", model=model).itertuples()
     ]

@@ -100,14 +100,10 @@ def _designs(results: Results, model: str) -> list[Grid]:
     keys = {results.design_name(key): key for key in results.keys(model)}
     caption = f"Performance of “{model}” under each design, with 95% intervals"
     shown = shown_in(results, "performance")
-    return [
-        measure_grid(results, caption, keys, shown[:_MOST_MEASURES], " ".join(notes)),
-        *(
-            [measure_grid(results, f"{caption}, continued", keys, shown[_MOST_MEASURES:])]
-            if shown[_MOST_MEASURES:]
-            else []
-        ),
-    ]
+    grids = [measure_grid(results, caption, keys, shown[:_MOST_MEASURES], " ".join(notes))]
+    if more := shown[_MOST_MEASURES:]:
+        grids.append(measure_grid(results, f"{caption}, continued", keys, more))
+    return grids
 
 
 def _models(results: Results) -> Figures:
