@@ -6,6 +6,15 @@ data:
   path: data/admissions.csv
   outcome: icu
   id: patient
+  columns:
+    icu: {label: transfer to intensive care}
+    patient: {label: patient number}
+    admitted: {label: date of admission}
+    age: {label: "Age, years"}
+    age_group: {label: Age group}
+    sex: {label: Sex}
+    sbp: {label: "Systolic blood pressure, mmHg"}
+    lactate: {label: "Lactate, mmol/L"}
   derive:
     age_group: ifelse(age >= 70, "70 or over", "Under 70")
   missing: impute

@@ -4,6 +4,8 @@ title: Response to treatment from 500 genes (simulated)
 data:
   path: data/expression.csv.gz
   outcome: response
+  columns:
+    response: {label: response to treatment}
 models:
   lasso: {formula: ., penalty: lasso}
   ridge: {formula: ., penalty: ridge}

@@ -5,7 +5,10 @@ data:
   path: data/lung_function.csv
   outcome: fev1
   columns:
-    smoking: {reference: Never}
+    fev1: {label: "FEV1, litres"}
+    height: {label: "Height, cm"}
+    age: {label: "Age, years"}
+    smoking: {label: Smoking, reference: Never}
 models:
   additive: {formula: height + age + smoking}
   interaction: {formula: height + age * smoking}

@@ -11,6 +11,8 @@ data:
     years: time169 / 365.25
   columns:
     chd69: {label: coronary heart disease}
+    time169: {label: "follow-up, days"}
+    years: {label: "follow-up, years"}
     age: {label: "Age, years"}
     chol: {label: "Total cholesterol, mg/dL"}
     sbp: {label: "Systolic blood pressure, mmHg"}

@@ -37,6 +37,12 @@ def number(value: Any, digits: int = 3, most_decimals: int = 99) -> str:
     return _fixed(value, min(max(_decimals(abs(value), digits), 0), most_decimals))
 
 
+def alike(values: Sequence[float], digits: int) -> list[str]:
+    """With the decimals that give the largest this many digits."""
+    decimals = max(_decimals(max(map(abs, values)), digits), 0)
+    return [_fixed(value, decimals) if value else "0" for value in values]
+
+
 def count(value: Any) -> str:
     return f"{value:,.0f}" if known(value) else ABSENT
 
@@ -74,10 +80,11 @@ def interval(value: Any, lower: Any = None, upper: Any = None, most_decimals: in
     return Interval((value, lower, upper), min(decimals, most_decimals))
 
 
-def quartiles(row: Any) -> str:
-    """A row's median, q1 and q3, with the decimals that give the largest three digits."""
+def quartiles(row: Any, beside: Sequence[Any] = ()) -> str:
+    """A row's median, q1 and q3. The largest here or in the rows beside it gets three digits."""
     values = (row.median, row.q1, row.q3)
-    decimals = max(_decimals(max(filter(known, map(abs, values)), default=0), 3), 0)
+    sizes = [abs(x) for own in (row, *beside) for x in (own.q1, own.median, own.q3) if known(x)]
+    decimals = max(_decimals(max(sizes, default=0), 3), 0)
     return "{} ({} to {})".format(*(_fixed(x, decimals) if known(x) else ABSENT for x in values))
 
 
@@ -87,7 +94,9 @@ def aligned(cells: Sequence[str]) -> list[str]:
     found = [cell for cell in compress(cells, usual) if isinstance(cell, Interval)]
     # Intervals know best what their digits are worth.
     judges = [cell for cell in found if cell.numbers[1:]] or found
-    decimals = max((cell.decimals for cell in judges), default=0)
+    # But no plain number is rounded to less than two digits.
+    least = [min(cell.decimals, _decimals(abs(cell.numbers[0]), 2), 2) for cell in found]
+    decimals = max([*(cell.decimals for cell in judges), *least], default=0)
     return [
         Interval(cell.numbers, decimals) if own and isinstance(cell, Interval) else cell
         for cell, own in zip(cells, usual, strict=True)

@@ -138,6 +138,14 @@ def test_a_better_existing_model_and_a_useless_threshold_are_said_first():
     assert "Cross-validation; “old” as given" in text_of(outcome)
 
 
+def test_a_score_is_acted_on_from_one_value_though_its_risk_lies_at_the_threshold():
+    frame = simulated(600).assign(points=lambda f: np.digitize(f.x1, [-1, 0, 1]))
+    values = analyse(frame, {"score": "points"}).table("scores")
+    outcome = analyse(frame, {"score": "points"}, thresholds=[float(values.predicted[2]) - 1e-3])
+    (acting,) = outcome.table("net_benefit", design="cv").itertuples()
+    assert acting.sensitivity == approx((frame.points[frame.y == 1] >= 2).mean())
+
+
 def test_recalibration_never_changes_the_auc_of_a_coarse_score():
     frame = simulated(600).assign(points=lambda f: np.digitize(f.x1, [-1, 0, 1]))
     outcome = analyse(frame, {"coefficients": {"Intercept": -3, "points": 1.2}})

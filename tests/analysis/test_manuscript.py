@@ -5,6 +5,7 @@ import zipfile
 
 import docx
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 
@@ -40,6 +41,31 @@ def test_tables_and_figures_use_labels_and_name_the_references(kind):
     assert re.search(r"Stage: 3\s*80 \(33.3%\)", text)
     assert "Smoker: yes vs no" in text
     assert ("by 6 months" in text) == (kind == "timed")
+
+
+def test_the_results_cite_the_best_model_alone_and_give_its_lead_over_the_others():
+    frame = simulated(600).assign(y=lambda f: 1 * (f.x1.abs() + 0.3 * f.x2 > 0.7))
+    models = {"trees": {"formula": "x1 + x2", "learner": "trees"}, "line": {"formula": "x1 + x3"}}
+    outcome = analyse(frame, models=models, report=True, folds=3)
+    document = docx.Document(outcome.folder / "report.docx")
+    text = " ".join(paragraph.text for paragraph in document.paragraphs)
+    cited = re.search(r"The final model used .*? \((.*?)\)", text)[1]
+    assert re.search(rf"{cited}\. Each predictor's share of the gain", text)
+    assert "Equation of" not in text_of(outcome)
+    (pair,) = outcome.table("comparisons", metric="auc_fold_mean", design="cv").itertuples()
+    stated = float(re.search(r"“trees” differed by (\S+)", text)[1])
+    assert stated == approx(-pair.difference, abs=0.005)
+
+
+def test_a_rule_is_given_in_the_reader_s_words_and_the_top_risks_pile_up_in_no_bar():
+    data = {"columns": {"x1": LABELS["x1"]}, "exclude": ["x1 >= 2 | (is.na(x2) & x3 < 0)"]}
+    outcome = analyse(simulated(2000), "x1 + x2", True, data=data, folds=3)
+    assert "excluded for Age (years) ≥ 2 or (x2 was missing and x3 < 0) (" in text_of(outcome)
+    bars = outcome.table("risk_histogram", design="cv")
+    risks = pd.read_csv(next(outcome.folder.glob("predictions/m/cv*.csv"))).prediction
+    expected = np.histogram(risks, [*bars.lower, 1])[0]
+    assert (bars.events + bars.non_events).tolist() == expected.tolist()
+    assert risks.max() == approx(bars.upper.iloc[-1])
 
 
 def test_the_word_file_has_a_journal_s_order_and_the_page_s_numbers():

@@ -45,7 +45,7 @@ def test_no_identifier_is_shown(config):
 def test_an_ordinary_exclusion_is_quoted():
     frame = simulated().assign(sex=["F", "M"] * 100)
     outcome = analyse(frame, "x1", report=True, folds=3, data={"exclude": ['sex == "M"']})
-    assert 'Rows were excluded where sex == "M" (' in text_of(outcome)
+    assert 'Rows were excluded for sex = "M" (' in text_of(outcome)
 
 
 def test_the_one_patient_with_an_event_is_not_described():

@@ -188,3 +188,8 @@ def test_panels_whose_names_join_up_alike_keep_their_own_figures():
 )
 def test_numbers_are_rounded_to_what_their_interval_supports(numbers, expected):
     assert words.interval(*numbers) == expected
+
+
+def test_a_wide_interval_rounds_no_other_number_of_its_column_away():
+    column = [words.interval(0.607), words.interval(-2568, -107_121, -61)]
+    assert words.aligned(column)[0] == "0.61"

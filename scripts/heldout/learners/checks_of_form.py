@@ -69,9 +69,7 @@ def predictor_tests(
     """As rms's anova(). A curve's test covers its interactions too, and is Wald's."""
 
     def row(name: str, what: str, test: Test, df: int) -> dict[str, Any]:
-        statistic = test.chi2 if inference.uncertainty.df is None else test.chi2 / df
-        about = {"predictor": name, "hypothesis": what, "df": df, "statistic": statistic}
-        return about | {"p_value": inference.p_value(test, df), "test": test.name}
+        return {"predictor": name, "hypothesis": what, "df": df} | inference.reported(test, df)
 
     data, uncertainty = inference.data, inference.uncertainty
     interacting = names_in(*(factor for term in terms if len(term) > 1 for factor in term))

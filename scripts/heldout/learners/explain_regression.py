@@ -100,11 +100,8 @@ class RegressionExplanation(FormulaExplanation):
                 continue
             dropped = owners == term_label(term)
             test, df = inference.test(dropped), int(dropped.sum())
-            statistic = test.chi2 if inference.uncertainty.df is None else test.chi2 / df
-            rows.append(
-                {"term": term_label(term), "df": df, "sum_sq": test.sum_sq, "statistic": statistic}
-                | {"p_value": inference.p_value(test, df), "test": test.name}
-            )
+            about = {"term": term_label(term), "df": df, "sum_sq": test.sum_sq}
+            rows.append(about | inference.reported(test, df))
         return rows
 
     def for_prediction_intervals(self) -> Json | None:

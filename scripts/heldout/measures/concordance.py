@@ -32,6 +32,7 @@ def _within_folds(scored: Scored) -> tuple[float, Floats]:
 def _declare(
     name: str,
     label: str,
+    order: int,
     inverse: Callable[[CensoredScored], Floats | None],
     within_folds: str | None = None,
 ) -> None:
@@ -50,7 +51,7 @@ def _declare(
             label=label,
             outcomes=("time-to-event",),
             value=value,
-            order=12,
+            order=order,
             section="performance",
             of_ranks=True,
             within_folds=within_folds,
@@ -69,8 +70,8 @@ def _declare(
     )
 
 
-_declare("c_harrell", "Harrell's C", lambda _: None, "c_harrell_fold_mean")
-_declare("c_uno", "Uno's C", lambda scored: scored.censoring.inverse)
+_declare("c_harrell", "Harrell's C", 12, lambda _: None, "c_harrell_fold_mean")
+_declare("c_uno", "Uno's C", 14, lambda scored: scored.censoring.inverse)
 declare(
     Measure(
         name="c_harrell_fold_mean",
@@ -78,6 +79,7 @@ declare(
         outcomes=("time-to-event",),
         value=lambda scored: scored.once(_within_folds)[0],
         order=13,
+        section="performance",
         ideal=1,
         chance=0.5,
         higher_is_better=True,

@@ -48,6 +48,16 @@ class Inference:
     def p_value(self, test: Test, df: int) -> float:
         return self.uncertainty.p_value(test.chi2, df) if test.p_value is None else test.p_value
 
+    def reported(self, test: Test, df: int) -> dict[str, Any]:
+        """As cells of a table. The statistic is F where the variance has degrees of freedom."""
+        is_f = self.uncertainty.df is not None
+        return {
+            "statistic": test.chi2 / df if is_f else test.chi2,
+            "p_value": self.p_value(test, df),
+            "test": test.name,
+            "form": "f" if is_f else "chi2",
+        }
+
     def assumptions(self, terms: dict[str, Flags]) -> Tables:
         """Any checks of what the model assumes of each term, whose columns are given."""
         return Tables()

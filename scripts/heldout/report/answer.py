@@ -65,15 +65,35 @@ def answer(results: Results) -> list[Line]:
         for test in results.harder_tests(model)
     ]
     if gains := net_gains(results, key):
-        text = (
-            "Against the better of treating everyone and nobody, the net gain in true positives "
-            f"for each 100 patients is {gains}."
-        )
-        lines.append(Line("Usefulness", text))
+        lines.append(Line("Usefulness", f"{net_gain_words(results, key)} is {gains}."))
     return lines + [
         Line(words.capital(other.outcome.when.strip()), _at_other_horizon(other, key))
         for other in results.at_other_horizons
     ]
+
+
+def net_gain_words(results: Results, key: Key) -> str:
+    return (
+        f"In {results.test_name(key)}, against the better of treating everyone and nobody, the net "
+        f"gain in true positives{results.outcome.when} for each 100 patients"
+    )
+
+
+def least_error(results: Results) -> str:
+    return f"lowest held-out {MEASURES[results.outcome.roles.error].in_prose}"
+
+
+def in_a_new_centre(results: Results, model: str) -> str:
+    """The ranges to expect there, if centres were summarised."""
+    roles = results.outcome.roles
+    return words.series(
+        [
+            f"{words.number(row.prediction_lower, 2)} to {words.number(row.prediction_upper, 2)} "
+            f"for the {MEASURES[metric].in_prose}"
+            for metric in (roles.lead, roles.level)
+            for row in results.table("centre_summary", model=model, metric=metric).itertuples()
+        ]
+    )
 
 
 def net_gains(results: Results, key: Key) -> str:
@@ -103,9 +123,8 @@ def _harder(results: Results, key: Key) -> str:
         judged = own.level[own.estimate.notna()].nunique()
         singly = f"Singly, calibration is off in {off} of the {judged} with enough patients."
         text = f"Taken together: {text} {singly if judged else 'Each is too small to judge.'}"
-        for row in results.table("centre_summary", model=key.model, metric=lead).itertuples():
-            low, high = (words.number(x, 2) for x in (row.prediction_lower, row.prediction_upper))
-            text += f" In a new one, expect an {MEASURES[lead].label} from {low} to {high}."
+        if ranges := in_a_new_centre(results, key.model):
+            text += f" In a new one, expect {ranges}."
     return text
 
 
@@ -113,11 +132,8 @@ def all_clear(results: Results) -> str:
     """For when there is no finding. Calibration is cleared only where it was shown to be good."""
     checks = ["missing values", "repeated patients"]
     if results.developed:
-        checks = [
-            "overfitting",
-            *(["sample size"] if "sample_size" in results.tables else []),
-            *checks,
-        ]
+        is_sized = len(results.table("sample_size", model=results.best))
+        checks = ["overfitting", *(["sample size"] if is_sized else []), *checks]
     parts = results.leading("part_verdicts", model=results.best)
     whole = results.leading("verdicts", model=results.best)
     own = [*whole.verdict[whole.design != "bootstrap"], *parts.get("verdict", [])]
@@ -148,7 +164,7 @@ def _which(results: Results, model: str) -> str:
         text += f" It uses {words.series(names, _MOST_NAMED)}."
     if (count := len(results.candidates)) > 1:
         text += (
-            f" Of {count} models it had the least held-out error. That is partly luck, and the "
+            f" Of {count} models it had the {least_error(results)}. That is partly luck, and the "
             "figures here allow for it."
         )
     return text
@@ -212,12 +228,15 @@ def overview(results: Results) -> Grid:
             ]
         )
     lead, second = (MEASURES[metric].label for metric in metrics)
+    when = f", for the risk{results.outcome.when}" if results.horizon else ""
+    note = "A model's own row makes no allowance for choosing it by these figures."
+    if results.developed and MEASURES[roles.lead].within_folds:
+        note += f" Under cross-validation the {lead} is the mean of the folds."
     return Grid(
-        "Performance in new patients, with 95% intervals",
+        f"Performance in new patients{when}, with 95% intervals",
         ["Model", lead, second, "Calibration slope", f"Naive {lead}"],
         rows if len(results.specs) > 1 else [],
-        note="A model's own row holds if it was chosen in advance, and flatters it if you pick it "
-        "for its figures.",
+        note=note,
         marked=frozenset([marked]),
         most=len(rows),
         topic="overview",

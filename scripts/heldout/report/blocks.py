@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
+from zlib import crc32
 
 from heldout import words
 
@@ -26,7 +27,9 @@ class Citable:
 
     @property
     def anchor(self) -> str:
-        return "".join(own if own.isalnum() else "_" for own in self.label.lower())
+        """Word allows a bookmark 40 characters."""
+        plain = "".join(own if own.isalnum() else "_" for own in self.label.lower())
+        return plain if len(plain) <= 40 else f"{plain[:31]}_{crc32(self.label.encode()):x}"
 
 
 @dataclass(frozen=True)
@@ -178,6 +181,11 @@ def numbering(prefix: str = "") -> Callable[[Block], Block]:
         return replace(block, label=f"{kind} {prefix}{counts[kind]}")
 
     return numbered
+
+
+def uncited(block: Block) -> Block:
+    """Of another model than the one that the results and the checklist speak of."""
+    return replace(block, topic="another model") if isinstance(block, Citable) else block
 
 
 def by_topic(blocks: Iterable[Block]) -> dict[str, Citable]:

@@ -9,8 +9,8 @@ from heldout.config.models import IMPUTATIONS, RESAMPLE_IMPUTATIONS, FormulaSpec
 from heldout.config.spec import MAIN, FromDate
 from heldout.formula.syntax import names_in, parse_rule
 from heldout.formula.terms import terms_of
-from heldout.report.answer import kind_of, sample_words
-from heldout.report.privacy import rule_text, shown_config
+from heldout.report.answer import kind_of, least_error, sample_words
+from heldout.report.privacy import rule_in_words
 from heldout.report.results import Results, described
 from heldout.validate.verdicts import SLOPES
 
@@ -49,7 +49,7 @@ def _were(count: int, noun: str) -> str:
 
 
 def _data(results: Results) -> Iterator[str]:
-    data, flow = shown_config(results)["data"], results.table("flow", cohort=MAIN)
+    data, flow = results.analysis.config["data"], results.table("flow", cohort=MAIN)
     yield f"The outcome was {described(results.outcome.at(None))}."
     yield from results.outcome.definition()
     used = {*results.about.reading.derive, *results.analysis.cleaning.responses}
@@ -57,21 +57,21 @@ def _data(results: Results) -> Iterator[str]:
         rule = results.analysis.cleaning.reading.derive[name]
         used |= set(names_in(parse_rule(rule))) if name in used else set()
     if derived := [
-        f"{results.in_prose(name)} by the rule {rule}"
+        f"{results.in_prose(name)} as {rule_in_words(results, rule)}"
         for name, rule in data["derive"].items()
         if name in used
     ]:
         yield f"We derived {words.series(derived, _MOST_TERMS, '; ')}."
     if steps := [step for step in flow.itertuples() if step.step == "exclude"]:
         each = [
-            f"{rule_text(results, s.detail)} ({words.counted(s.removed, 'row')})" for s in steps
+            f"{rule_in_words(results, s.detail)} ({words.counted(s.removed, 'row')})" for s in steps
         ]
-        yield f"Rows were excluded where {', or where '.join(each)}."
+        yield f"Rows were excluded for {', or for '.join(each)}."
     if lost := flow.removed[flow.step == "zero_weight"].sum():
         yield f"{_were(lost, 'row')} left out for a weight of 0."
     if results.sample.patient is not None:
         yield (
-            f"Rows with the same {results.label(data['id'])} belonged to one patient, and were "
+            f"Patients were identified by {results.in_prose(data['id'])}, and their rows were "
             "kept together in every resample and interval."
         )
     if results.sample.sampling is not None:
@@ -167,6 +167,8 @@ def _models(results: Results) -> Iterator[str]:
     ]
     if used:
         yield f"Confidence intervals for coefficients were based on {words.series(used)}."
+    if _INTERVALS["wald_rubin"] in used:
+        yield "Tests of several coefficients were pooled by the D1 method of Li et al. (1991)."
     contrasted = results.table("contrasts").get("predictor", [])
     if not all(results.is_factor(name) or results.is_yes_no(name) for name in set(contrasted)):
         chosen = [
@@ -206,9 +208,11 @@ def _internal(results: Results) -> Iterator[str]:
         yield f"It was also corrected for optimism{whose} with {replicates}."
     if isinstance(split, FromDate):
         yield (
-            "In a split in time, models were developed on patients whose "
-            f"{results.label(split.column)} was before {split.start}, and validated on the rest."
+            f"In a split by {results.in_prose(split.column)}, models were developed on patients "
+            f"from before {split.start}, and validated on the rest."
         )
+        if results.sample.patient is not None:
+            yield "All rows of a patient went to the period of their earliest one."
     elif isinstance(split, float):
         yield (
             f"In a random split, {split:.0%} of patients served for development and the rest for "
@@ -291,7 +295,7 @@ def _measures(results: Results) -> Iterator[str]:
     yield (
         "It was called good in level, slope or shape if the interval lay within a tolerance "
         f"(for the slope, {SLOPES[0]} to {SLOPES[1]}), off if the estimate lay outside it by more "
-        "than chance explains, and otherwise uncertain."
+        "than chance explains, and otherwise unclear."
     )
     if "net_benefit" in results.tables:
         thresholds = words.series(list(map(words.percent, analysis.thresholds)), 20)
@@ -305,11 +309,11 @@ def _measures(results: Results) -> Iterator[str]:
         yield "Nested models were also tested against each other."
     if len(results.candidates) > 1:
         yield (
-            "The performance of the model with the least held-out error was corrected for that "
+            f"The performance of the model with the {least_error(results)} was corrected for that "
             "choice by bootstrapping the held-out predictions (Tsamardinos et al. 2018)."
         )
     allowing = (
-        "; under cross-validation they allow for the overlap of the training sets"
+        "; those for performance in new patients allow for the overlap of the folds' training sets"
         if developed
         else ""
     )

@@ -23,6 +23,8 @@ _WRAPPERS = {
     "ns": "{} (spline)",
     "poly": "{} (polynomial)",
 }
+_SIGNS = {"&": " and ", "|": " or ", "==": " = ", "!=": " ≠ ", "<=": " ≤ ", ">=": " ≥ "}
+_SIGNS |= {"<": " < ", ">": " > "}
 _LONGEST_RULE = 60
 
 
@@ -38,9 +40,26 @@ class Names:
         self.terms = {term_label(term): term for term in terms}
         self.values: dict[str, Node] = {}
         self.kinds: dict[str, Kind] = {}
+        self.owners: dict[str, str] = {}
         for design in designs:
+            self.owners |= zip(design.names, design.terms, strict=True)
             self.values |= zip(design.names, design.values, strict=True)
             self.kinds |= zip(design.names, design.kinds, strict=False)
+
+    def owner(self, column: str) -> str:
+        """The term that a column belongs to."""
+        return self.owners.get(column, column)
+
+    def rule(self, node: Node, within: str = "") -> str:
+        """A condition or a calculation, for a sentence."""
+        if node.op in ("&", "|"):
+            text = _SIGNS[node.op].join(self.rule(part, node.op) for part in node.args)
+            return f"({text})" if within else text
+        if node.op in _SIGNS:
+            return _SIGNS[node.op].join(self.rule(part, node.op) for part in node.args)
+        if node.op == "is.na":
+            return f"{self.rule(node.args[0], node.op)} was missing"
+        return show(self._labelled(node)).replace("`", "")
 
     def value(self, variable: str, level: str) -> str:
         return {"0": "no", "1": "yes"}.get(level, level) if self.is_yes_no(variable) else level

@@ -7,7 +7,7 @@ from heldout import words
 from heldout.arrays import Flags
 from heldout.config.models import Json
 from heldout.config.spec import MAIN, Key
-from heldout.formula.syntax import names_in, parse_rule, walk
+from heldout.formula.syntax import names_in, number, parse_rule, walk
 from heldout.limits import FEWEST_PATIENTS
 from heldout.report.results import Results
 from heldout.sample import Sample
@@ -52,27 +52,35 @@ def fewest_rows(results: Results, key: Key | None = None) -> float:
 
 
 def _names_patients(results: Results, rule: str) -> bool:
-    """It uses the id, or it excludes under five rows for each value that it names."""
+    """It uses the id, or it excludes under five rows for each value but 0 that it names."""
     node = parse_rule(rule)
-    values = sum(part.op in ("==", "!=") for part in walk(node))
+    values = sum(part.op in ("==", "!=") and number(0) not in part.args for part in walk(node))
     values += sum(len(part.args[1].args) for part in walk(node) if part.op == "%in%")
     removed = results.table("flow", step="exclude", detail=rule).removed
     is_narrow = len(removed) > 0 and removed.max() < FEWEST_PATIENTS * values
     return bool(results.analysis.cleaning.id in names_in(node) or is_narrow)
 
 
-def rule_text(results: Results, rule: str) -> str:
+def _as_written(results: Results, rule: str) -> str:
     if _names_patients(results, rule):
         return f"(a condition on {words.series(names_in(parse_rule(rule)))}, not shown)"
     return rule
 
 
+def rule_in_words(results: Results, rule: str) -> str:
+    node = parse_rule(rule)
+    if _names_patients(results, rule):
+        inputs = words.series(list(map(results.in_prose, names_in(node))))
+        return f"a condition on {inputs} (withheld, as it may identify patients)"
+    return results.names_in_prose.rule(node)
+
+
 def shown_config(results: Results) -> Json:
     config = results.analysis.config
     data = config["data"] | {
-        "exclude": [rule_text(results, rule) for rule in config["data"]["exclude"]],
+        "exclude": [_as_written(results, rule) for rule in config["data"]["exclude"]],
         "derive": {
-            name: rule_text(results, rule) for name, rule in config["data"]["derive"].items()
+            name: _as_written(results, rule) for name, rule in config["data"]["derive"].items()
         },
     }
     return config | {"data": data}

@@ -1,7 +1,7 @@
 """A finished analysis, with the words, order and colours in which the report shows it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any
 
@@ -140,9 +140,7 @@ class Results(Lookups):
         return self.analysis.labels.get(name) or in_file or name
 
     def in_prose(self, name: str) -> str:
-        """A label such as "Age, years" would break up a list."""
-        what, comma, unit = self.label(name).rpartition(", ")
-        return f"{what} ({unit})" if comma and "(" not in what + unit else self.label(name)
+        return _unit_in_brackets(self.label(name))
 
     @property
     def time_label(self) -> str:
@@ -165,8 +163,16 @@ class Results(Lookups):
         return described(self.outcome)
 
 
+def _unit_in_brackets(label: str) -> str:
+    """A label such as "Age, years" would break up a sentence."""
+    what, comma, unit = label.rpartition(", ")
+    return f"{what} ({unit})" if comma and "(" not in what + unit else label
+
+
 def described(outcome: Outcome) -> str:
-    return outcome.in_words if outcome.label else outcome.target
+    if not outcome.label:
+        return outcome.target
+    return replace(outcome, label=_unit_in_brackets(outcome.label)).in_words
 
 
 def cohort_name(cohort: str) -> str:

@@ -52,10 +52,13 @@ def in_prose(results: Results, key: Key) -> str:
         for row in rows
         if row.verdict == "off"
     ]
-    for verdict, was in (("good", "was good in"), ("unclear", "was uncertain in")):
+    for verdict, was in (("good", "was good in"), ("unclear", "was unclear in")):
         if aspects := [row.aspect for row in rows if row.verdict == verdict]:
             parts.append(f"{was} {words.series(aspects)}")
-    return f"Calibration {'; it '.join(parts)}" if parts else ""
+    text = f"Calibration {'; it '.join(parts)}" if parts else ""
+    if key.design == "cv" and any(row.aspect == "level" and row.verdict == "good" for row in rows):
+        text += ". A good level is to be expected within the development data"
+    return text
 
 
 def sentence(results: Results, key: Key) -> str:

@@ -110,6 +110,7 @@ class _Writer:
             if line is None or width > room:
                 line, room = self.document.add_paragraph(), INCHES
                 line.paragraph_format.keep_with_next = len(block.panels) <= 4
+                line.paragraph_format.space_before = Pt(8)
             picture = line.add_run().add_picture(
                 str(self.pictures / f"{panel.name}.png"), Inches(width)
             )
@@ -126,7 +127,8 @@ class _Writer:
         if isinstance(block, Heading | Folded):
             self.heading(block.text if isinstance(block, Heading) else block.title, 3)
         elif isinstance(block, Text):
-            self.paragraph(run(block.text), block=block)
+            leads_on = block.text.endswith(":")
+            self.paragraph(run(block.text), block=block, look="<w:keepNext/>" if leads_on else "")
         elif isinstance(block, Code):
             self.paragraph("<w:r><w:br/></w:r>".join(map(run, block.text.splitlines())), "Code")
         elif isinstance(block, Grid):

@@ -182,7 +182,7 @@ class Continuous(Outcome):
         return words.number(prediction)
 
     def how_well(self, lead: str, value: float, second: str, how: str) -> str:
-        return f"A prediction is typically off by {lead} (RMSE){how}, and R² is {second}."
+        return f"RMSE {lead}{how}: a prediction is typically off by that much. R² {second}."
 
     def methods(self, cross_validated: bool) -> list[str]:
         return [

@@ -55,8 +55,10 @@ def changing_effects(results: Results) -> Iterator[Finding]:
     if found:
         yield Finding(
             f"Hazards are not proportional for {'; and for '.join(found[:3])}"
-            f"{', among others' if found[3:] else ''}. Those hazard ratios are averages over time. "
-            "If calibration is off at a horizon, data.censor_at can end follow-up there.",
-            "the test of proportional hazards, at 5% over a model's terms; and a change in the "
-            f"hazard ratio per standard deviation of over {_DRIFT} times",
+            f"{', among others' if found[3:] else ''}. Those hazard ratios are averages over time, "
+            "and the table of tests has any smaller departures. If calibration is off at a "
+            "horizon, data.censor_at can end follow-up there.",
+            "the test of proportional hazards, at 5% over a model's terms; and a trend that "
+            f"changes the hazard ratio per standard deviation over {_DRIFT} times across the "
+            "middle 80% of events",
         )

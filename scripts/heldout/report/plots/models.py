@@ -78,6 +78,7 @@ def tuning(rows: pd.DataFrame, chosen: dict[str, float], colour: str, y: str, ax
 def residuals(rows: pd.DataFrame, colour: str, x: str, y: str, ax: Axes) -> None:
     style.dots(ax, rows, colour)
     style.reference(ax, y=0)
+    ax.locator_params(axis="x", nbins=5)
     style.label(ax, x, y)
 
 

@@ -11,7 +11,7 @@ from heldout.report.plots import style
 from heldout.report.plots.style import GREY, INK
 
 # How much of the axis' length an inch of text takes.
-_PER_INCH = 100 / 4.2
+_PER_INCH = 100 / 3.7
 
 
 def _is_number(text: str) -> bool:
@@ -25,7 +25,7 @@ def _scale(ax: Axes, y: int, places: Floats, texts: list[str], colour: str) -> N
     sides = np.where(steps == steps[0], -1, 1)
     taken: dict[int, list[tuple[float, float]]] = defaultdict(list)
     for i in dict.fromkeys([0, len(places) - 1, *range(len(places))]):
-        half = _PER_INCH * style.inches(texts[i], 6.5) / 2 + 0.4
+        half = _PER_INCH * style.inches(texts[i], 6.5) / 2 + 0.6
         free = [
             side
             for side in (sides[i], -sides[i], *(() if _is_number(texts[i]) else (-2, 2, -3, 3)))

@@ -42,6 +42,7 @@ def estimates(
     axis: str,
     ax: Axes,
     span: pd.DataFrame | None = None,
+    ideal: float | None = None,
 ) -> None:
     """The axis also covers the rows in `span`, so that several panels can share it."""
     style.intervals(ax, rows, names, colours)
@@ -51,6 +52,8 @@ def estimates(
     values = values[np.isfinite(values)]
     ax.update_datalim([(value, 0) for value in values])
     ax.autoscale_view(scaley=False)
+    if ideal is not None:
+        style.reference(ax, x=ideal)
     if span is not None and values.min() > 0 and values.max() > 50 * values.min():
         style.log_axis(ax, "x")
     style.label(ax, axis)

@@ -8,6 +8,7 @@ import pandas as pd
 from heldout import words
 from heldout.config.spec import MAIN, Key
 from heldout.measures import MEASURES
+from heldout.outcomes.risk_tables import HISTOGRAM_BINS
 from heldout.report import privacy, verdicts
 from heldout.report.blocks import (
     MOST_ROWS,
@@ -76,7 +77,7 @@ def _plots(results: Results, model: str, keys: list[Key]) -> Figures:
     if len(results.table("risk_histogram")):
         caption += (
             ". Underneath are the risks of events (up) and non-events (down), each on its own "
-            "scale."
+            "scale, averaged where they are few, and without the highest 0.5%."
         )
     else:
         caption += (
@@ -92,12 +93,14 @@ def _verdicts(results: Results, models: list[str]) -> list[Block]:
     note = (
         f"Tolerated are a slope from {SLOPES[0]} to {SLOPES[1]}; "
         f"{results.outcome.words.tolerated}. Good: the 95% interval lies within that. Off: the "
-        "estimate lies outside it, by more than chance explains over all of a model's verdicts."
+        "estimate lies outside it, by more than chance explains over all of a model's verdicts. "
+        "Unclear: neither. The patients that would tell are a rough guide, and never under twice "
+        "as many as there are."
     )
     grids: list[Block] = []
     for table, caption, by in (
         ("verdicts", "Verdicts on calibration", []),
-        ("part_verdicts", "Verdicts within centres and subgroups", ["variable", "level"]),
+        ("part_verdicts", "Verdicts within groups of patients", ["variable", "level"]),
     ):
         rows = []
         tests = split_by(results.leading(table), ["model", "design", "cohort", *by]).values()
@@ -138,7 +141,7 @@ def _plot(results: Results, key: Key, title: str) -> Figure:
     elif key == Key(model, "cv") and not results.bootstrap_doubtful(model):
         corrected = results.leading("calibration_curve", Key(model, "bootstrap"))
     fewest, groups = privacy.fewest_rows(results, key), results.leading("calibration", key)
-    bars = results.leading("risk_histogram", key)
+    bars = results.leading("risk_histogram", key)[:HISTOGRAM_BINS]
     for name in ("events", "non_events") if len(bars) else ():
         bars = bars.assign(**{name: privacy.evened(bars[name].to_numpy(), fewest)})
     plot = plots.Calibration(
@@ -183,13 +186,14 @@ def _updates(results: Results) -> list[Block]:
             measure_grid(results, f"Updating {subject}", keys, measures, note, topic="updates"),
             Figures(
                 panels,
-                f"Calibration after updating {subject}. Read as above, where the original is.",
+                f"Calibration after updating {subject}. The curve and the groups, with 95% "
+                "intervals, should lie on the diagonal.",
             ),
         ]
         blocks += own if model in results.in_front else [Folded(f"Updating {subject}", own)]
     introduction = Text(
         "Each update is cross-validated within its cohort, since on the rows that it was fitted to "
-        "it would be calibrated by construction. Prefer the simplest one that mends the fault. "
-        "Each is saved in the models folder."
+        "it would be calibrated by construction. The simplest one that mends the fault is to be "
+        "preferred."
     )
     return under("Updating a model in a cohort", introduction, *blocks)

@@ -7,13 +7,13 @@ from heldout.config.spec import MAIN, Key
 from heldout.report.answer import sample_words
 from heldout.report.blocks import Block, Figure, Figures, Grid, Section, under
 from heldout.report.plots.flow import flow, flow_size
-from heldout.report.privacy import rule_text
+from heldout.report.privacy import rule_in_words
 from heldout.report.results import Results, cohort_name, file_name
 from heldout.report.sections import follow_up, patients
 from heldout.tables import split_by
 
 _STEPS = {
-    "exclude": "excluded by the rule {detail}",
+    "exclude": "excluded for {detail}",
     "seen_in_development": "also in the development data",
     "missing_outcome": "with no outcome",
     "zero_weight": "with a weight of 0",
@@ -63,7 +63,7 @@ def _flow_diagram(results: Results, cohort: str) -> Figure:
     read, *steps = results.table("flow", cohort=cohort).itertuples()
     stages = [("kept", f"{words.count(read.remaining)} rows in the file")]
     for step in steps:
-        detail = rule_text(results, step.detail) if step.step == "exclude" else step.detail
+        detail = rule_in_words(results, step.detail) if step.step == "exclude" else step.detail
         if step.step == "missing_predictor":
             gaps = results.table("missingness", cohort=cohort)
             lacking = (name for name in gaps.variable if f"'{name}'" in step.detail)

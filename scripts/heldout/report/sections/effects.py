@@ -97,13 +97,11 @@ def contrasts(results: Results, model: str) -> list[Block]:
             note += " Where the quartiles are equal, its largest and smallest values stand in."
     if rows.predictor.nunique() < inputs:
         note += f" These are {rows.predictor.nunique()} of the {inputs:,} predictors."
-    header = [
-        "Change",
-        *([f"Crude {what.lower()}"] if has_crude else []),
-        f"Adjusted {what.lower()}",
-    ]
+    effect = f"Adjusted {what.lower()}" if inputs > 1 else what
+    header = ["Change", f"Crude {what.lower()}", effect] if has_crude else ["Change", effect]
     crude_note = (
-        " A crude effect has that predictor alone, in the rows of the fit where it was observed."
+        " A crude effect has that predictor alone, with any curve that it has in the model, in the "
+        "rows of the fit where it was observed."
     )
     grid = Grid(
         f"Effects in “{model}”{intervals}",
@@ -114,7 +112,7 @@ def contrasts(results: Results, model: str) -> list[Block]:
         main=model == results.best,
     )
     drawn = rows if len(rows) <= _MOST_IN_FOREST else rows.nlargest(_MOST_IN_FOREST, "size")
-    caption = f"Adjusted {what.lower()}s in “{model}”{intervals}. {note}"
+    caption = f"{effect}s in “{model}”{intervals}. {note}"
     if len(drawn) < len(rows):
         caption += f" The {len(drawn)} largest are drawn."
     return [grid, Figures([_forest(results, model, "forest", drawn)], caption)]
@@ -192,14 +190,22 @@ def curves(results: Results, model: str) -> Figures:
     return Figures(panels, caption)
 
 
+def _why_no_nomogram(results: Results, name: str) -> str:
+    model = results.kept_models[name]
+    if name not in results.specs:
+        return "none is drawn for an update"
+    if model.competing is not None:
+        return "its risk depends on two linear predictors"
+    if any(len(names_in(value)) > 1 for value in model.design.values):
+        return "the points for one predictor would depend on another"
+    return "that takes 2 to 14 predictors of up to 12 levels"
+
+
 def nomogram(results: Results, model: str) -> Block:
     rows, predictors = results.table("nomogram", model=model), {}
     levels = results.kept_models[model].levels
     if rows.empty or not len(totals := rows[rows.predictor == ""]):
-        return Text(
-            "It has no nomogram. That takes 2 to 14 predictors of up to 12 levels, no interaction "
-            "and no competing event; and an update has none."
-        )
+        return Text(f"It has no nomogram, as {_why_no_nomogram(results, model)}.")
     for name, own in split_by(rows[rows.predictor != ""], "predictor").items():
         texts = [_value(results, name, value) for value in own.value]
         predictors[results.label(name)] = own.assign(value=texts, is_level=name in levels)

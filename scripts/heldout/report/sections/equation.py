@@ -11,7 +11,7 @@ from heldout.formula.syntax import Node, number, show
 from heldout.formula.syntax import name as variable
 from heldout.model.file import ModelFile
 from heldout.model.fitted import Model
-from heldout.report.blocks import Block, Calculator, Code, Folded, Heading, Section, Text
+from heldout.report.blocks import Block, Calculator, Code, Folded, Heading, Section, Text, uncited
 from heldout.report.calculator import calculator
 from heldout.report.results import Results, described
 from heldout.report.sections import effects
@@ -29,7 +29,11 @@ def section(results: Results) -> Section:
         model, called = results.kept_models[name], results.model_words(name)
         if results.spec_of(name).has_equation and not model.is_ensemble:
             topic = "equation" if name in results.specs else "updated equation"
-            opening = Text(f"The equation of {called}:", topic=topic, label=f"Equation of {name}")
+            opening: Block = Text(
+                f"The equation of {called}:", topic=topic, label=f"Equation of {called}"
+            )
+            if name in results.specs and name != results.best:
+                opening = uncited(opening)
             own = [
                 opening,
                 *_use(results.model_file(name, model), results),
@@ -39,6 +43,10 @@ def section(results: Results) -> Section:
                 blocks += [Heading(name), *own]
             else:
                 folds.append(Folded(called, own))
+        elif model.is_ensemble and name in results.specs:
+            text = f"The trees of {called} make no equation. They are in {_file_of(name)}."
+            own = [Text(text, topic="equation", label=f"Trees of {called}")]
+            blocks += own if name == results.best else map(uncited, own)
     blocks += folds
     introduction = Text(
         "A comparison counts 1 if it is true and 0 if not; pmax(x, 0) is the larger of x and 0. "
@@ -48,8 +56,12 @@ def section(results: Results) -> Section:
     return Section("use", "Using the model", [introduction, *blocks] if blocks else [])
 
 
+def _file_of(name: str) -> str:
+    return f"models/{short_name(name)}.json"
+
+
 def _use(stored: ModelFile, results: Results) -> list[Block]:
-    model, file = stored.model, f"models/{short_name(stored.name)}.json"
+    model, file = stored.model, _file_of(stored.name)
     if len(model.design.names) > _MOST_TERMS:
         count = words.count(len(model.design.names))
         return [Text(f"It has {count} terms, and is in {file}.")]
@@ -114,9 +126,7 @@ def _rules(stored: ModelFile) -> list[str]:
         return [f"{outcome.words.prediction} = {outcome.words.rule}"]
     lines = []
     if baseline.steps:
-        lines.append(
-            f"# Steps are [h, H, C], in baseline.steps of models/{short_name(stored.name)}.json"
-        )
+        lines.append(f"# Steps are [h, H, C], in baseline.steps of {_file_of(stored.name)}")
     for horizon in filter(None, outcome.horizons):
         place, name = baseline.times.index(horizon), f"risk{outcome.at(horizon).when}"
         if baseline.reached is None:
@@ -175,10 +185,9 @@ def _worked_example(model: Model, patient: Table, results: Results) -> str:
         *(model.coefficients[1:] * model.design.matrix(patient, 1)[:, 0]),
     ]
     lp = np.array([sum(parts)])
-    sums = " + ".join(words.number(part, 5) for part in parts).replace(
-        "+ \N{MINUS SIGN}", "\N{MINUS SIGN} "
-    )
-    text = f"Worked example, for {values or 'any patient'}: lp = {sums} = {words.number(lp[0], 5)}"
+    *summands, total = words.alike([*parts, lp[0]], 5)
+    sums = " + ".join(summands).replace("+ \N{MINUS SIGN}", "\N{MINUS SIGN} ")
+    text = f"Worked example, for {values or 'any patient'}: lp = {sums} = {total}"
     outcome = results.outcome
     forecast = replace(model, imputation={}).forecast(patient, 1)
     each = [

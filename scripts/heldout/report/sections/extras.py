@@ -35,6 +35,8 @@ def imputed(results: Results, model: str) -> Grid:
         "Median (quartiles) or percent. They may differ, as rows with a missing value differ in "
         "other ways; but a large or implausible difference calls the imputation into question."
     )
+    if any(privacy.FEW in row for row in rows):
+        note += f" {privacy.FEW} stands for too few patients to describe."
     header = ["Variable", "Missing", "Observed", "Imputed"]
     return Grid(f"Imputed beside observed values in “{model}”", header, rows, "imputed", note)
 
@@ -52,7 +54,9 @@ def importance(results: Results, model: str) -> Figures:
     draw = partial(plots.shares, rows, results.colour(model), "Share of the gain")
     name = file_name("importance", model)
     return Figures(
-        [Figure(name, model, draw, list_size(list(rows.term)))] if len(rows) else [], caption
+        [Figure(name, model, draw, list_size(list(rows.term)))] if len(rows) else [],
+        caption,
+        topic="importance",
     )
 
 

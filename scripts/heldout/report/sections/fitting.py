@@ -35,16 +35,17 @@ def tuning(results: Results, model: str) -> Figures:
     which = (
         "each coefficient" if count >= own.nonzero.max() else f"the {count} largest coefficients"
     )
-    least = {
-        0: "at the largest λ: the predictors add nothing",
-        len(own) - 1: "at the smallest λ that was tried, and a smaller one might do better",
+    at_an_end = {
+        0: " The latter is least at the largest λ: the predictors add nothing.",
+        len(own) - 1: " The latter is least at the smallest λ that was tried, and a smaller one "
+        "might do better.",
     }
     return Figures(
         panels,
-        f"Along λ: {which}, of which up to six are named; and the training and inner "
-        "cross-validated error (± 1 standard error). That is least "
-        f"{least.get(int(own.cv_error.to_numpy().argmin()), 'between the ends of the path')}. The "
-        "dotted line is the final model's λ.",
+        f"The penalty of “{model}”. Along λ: {which}, of which up to six are named; and the "
+        "training and inner cross-validated error (± 1 standard error)."
+        f"{at_an_end.get(int(own.cv_error.to_numpy().argmin()), '')} The dotted line is the final "
+        "model's λ.",
     )
 
 
@@ -67,6 +68,6 @@ def residuals(results: Results, model: str) -> Figures:
     guide = " ".join(_READ[plot] for plot in by_plot)
     return Figures(
         panels,
-        f"{guide} Each dot is the mean of "
-        "five or more similar patients, so a lone outlier shows only in tables/diagnostics.csv.",
+        f"The fit of “{model}”. {guide} Each dot is the mean of five or more similar patients, so "
+        "a lone outlier shows only in tables/diagnostics.csv.",
     )

@@ -38,7 +38,9 @@ def _checklist(results: Results) -> Checklist:
     for item in yaml.safe_load((Path(__file__).parents[1] / "assets" / "tripod.yaml").read_bytes()):
         has_run = all(name in results.tables for name in item.get("needs", []))
         topics, rest = (item.get("see", []), item.get("rest", "")) if has_run else ([], "")
-        items.append(Item(str(item["item"]), item["asks"], topics, rest if topics else "All of it"))
+        if not topics:
+            rest = "All of it" if has_run else "All of it, if it applies"
+        items.append(Item(str(item["item"]), item["asks"], topics, rest))
     return Checklist(
         "The items of TRIPOD+AI (Collins et al., BMJ 2024;385:e078378), paraphrased",
         items,

@@ -4,6 +4,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from heldout import words
 from heldout.formula.syntax import names_in
 from heldout.report.answer import kind_of
@@ -15,6 +18,7 @@ from heldout.report.blocks import (
     Heading,
     Section,
     Text,
+    uncited,
     under,
 )
 from heldout.report.methods_text import predictors_of
@@ -31,7 +35,7 @@ _METHODS = {
     "wald_firth": "Wald intervals and tests.",
     "profile": "Profile penalised likelihood intervals and tests; the intercept's are Wald's.",
 }
-_TESTS = {"f": "F", "likelihood_ratio": "Likelihood ratio χ²", "wald": "Wald"}
+_TESTS = {"f": "F", "likelihood_ratio": "Likelihood ratio χ²"}
 _TESTS["penalised_likelihood_ratio"] = "Penalised likelihood ratio χ²"
 
 
@@ -67,7 +71,7 @@ def _of_model(results: Results, model: str) -> list[Block]:
     blocks += follow_up.proportional_hazards(results, model)
     if results.models[model].competing is not None:
         blocks.append(_coefficients(replace(results, cause="competing"), model))
-    return blocks
+    return blocks if model == results.best else list(map(uncited, blocks))
 
 
 def _introduction(results: Results, model: str) -> str:
@@ -97,7 +101,8 @@ def _introduction(results: Results, model: str) -> str:
     for row in results.leading("resamples", model=model).itertuples():
         if known(getattr(row, "different_models", None)) and row.design in ("cv", "bootstrap"):
             where = "folds" if row.design == "cv" else "bootstrap replicates"
-            chosen = words.counted(row.different_models, "different model")
+            chosen = f"{words.count(row.different_models)} different models"
+            chosen = chosen if row.different_models > 1 else "the same model"
             text += f" The {words.count(row.resamples)} {where} chose {chosen}."
     if results.models[model].competing is not None and results.specs[model].has_equation:
         text += (
@@ -128,10 +133,12 @@ def _slopes(results: Results, model: str) -> tuple[list[Any], str]:
     if rows.empty or results.specs[model].existing:
         return list(rows.itertuples()), note
     if removed := (rows.estimate == 0).sum():
-        note = f" {words.count(removed)} of the {len(rows):,} are 0, and are not listed."
+        note = f" Coefficients of 0 ({words.count(removed)} of {len(rows):,}) are not listed."
     if "lambda" in results.statistics(model) or len(rows) > MOST_ROWS:
-        rows = rows.sort_values("per_sd", key=abs, ascending=False, kind="stable")
-        note += " The largest for a standard deviation come first."
+        owners = pd.factorize(rows.term.map(results.names.owner))[0]
+        reach = rows.per_sd.abs().groupby(owners).transform("max")
+        rows = rows.iloc[np.lexsort((owners, -reach))]
+        note += " Terms are in order of their largest coefficient per standard deviation."
     return list(rows[rows.estimate != 0].itertuples()), note
 
 
@@ -209,6 +216,12 @@ def _coefficient(estimate: float, lower: float, upper: float) -> str:
     )
 
 
+def _test_name(row: Any) -> str:
+    if row.test == "wald":
+        return "Wald F" if row.form == "f" else "Wald χ²"
+    return _TESTS[row.test]
+
+
 def _test_cells(row: Any) -> list[str]:
     return [
         words.interval(row.statistic, most_decimals=2),
@@ -236,18 +249,18 @@ def _terms(results: Results, model: str) -> Grid:
             "larger it is, the harder it is to tell the term from the others."
         )
         note += " An interaction inflates it harmlessly." if len(tests) < len(rows) else ""
-    test = _TESTS[next((row.test for row in tests.values()), "f")]
+    test = next(map(_test_name, tests.values()), "")
     header = ["Term", test, "df", "p", *(["VIF"] if inflation else [])]
     return Grid(f"Test of dropping each term from “{model}”", header, rows, "terms", note)
 
 
 def _predictors(results: Results, model: str) -> Grid:
-    asked = {"nonlinear": "A bend", "with_interactions": "It and all its interactions"}
+    asked = {"nonlinear": "Non-linearity", "with_interactions": "Any effect, with interactions"}
     rows = [
-        [results.label(row.predictor), asked[row.hypothesis], _TESTS[row.test], *_test_cells(row)]
+        [results.label(row.predictor), asked[row.hypothesis], _test_name(row), *_test_cells(row)]
         for row in results.table("predictor_tests", model=model).itertuples()
     ]
-    header = ["Predictor", "Evidence for", "Test", "Statistic", "df", "p"]
+    header = ["Predictor", "Test of", "By", "Statistic", "df", "p"]
     return Grid(
         f"Tests of curves and of whole predictors in “{model}”",
         header,

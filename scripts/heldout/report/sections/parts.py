@@ -54,7 +54,9 @@ def _centre_panel(results: Results, model: str, summary: pd.DataFrame) -> Figure
     names = [*own.centre, "Summary", "A new centre"]
     colours = [results.colour(model)] * len(own) + [INK, INK]
     rows = pd.concat([own, summary, pd.DataFrame(new)])
-    draw = partial(plots.estimates, rows, names, colours, MEASURES[metric].label)
+    measure = MEASURES[metric]
+    ideal = measure.ideal if measure.section == "calibration" else None
+    draw = partial(plots.estimates, rows, names, colours, measure.label, ideal=ideal)
     return Figure(file_name("centres", model, metric), model, draw, list_size(names))
 
 

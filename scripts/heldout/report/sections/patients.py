@@ -31,10 +31,10 @@ def _variable(results: Results, row: Any) -> str:
 
 
 def table_one(results: Results, cohort: str) -> Grid:
-    def cell(row: Any) -> str:
+    def cell(row: Any, beside: tuple[Any, ...]) -> str:
         if words.known(row.count) or results.is_yes_no(row.variable):
             return f"{words.count(row.mean * row.n)} ({words.percent(row.mean)})"
-        return words.quartiles(row)
+        return words.quartiles(row, beside)
 
     def cells(same: tuple[Any, ...]) -> list[str]:
         """One small cell hides a variable's other groups, as a subtraction would give it away."""
@@ -43,7 +43,7 @@ def table_one(results: Results, cohort: str) -> Grid:
         few = [too_few(sample, among & members[name]) for name in groups]
         hides = any(few) or (len(groups) > 1 and has_small_cell(results, sample, variable))
         return [
-            FEW if small else "" if hides and name != "all" else cell(row)
+            FEW if small else "" if hides and name != "all" else cell(row, same)
             for name, row, small in zip(groups, same, few, strict=True)
         ]
 
@@ -57,26 +57,36 @@ def table_one(results: Results, cohort: str) -> Grid:
     ]
     # The outcome comes first. Where it makes the groups, the header has said all there is of it.
     first = 1 if len(groups) > 1 else 0
-    variables = zip(
-        *(rows[first : first + MOST_ROWS].itertuples() for rows in groups.values()), strict=True
+    listed = groups["all"].variable[first:].reset_index(drop=True)
+    unused = ~listed.isin(
+        [*results.models[results.best].design.inputs, *sample.outcome.columns(sample.y)]
     )
+    places = first + np.sort(np.argsort(unused.to_numpy(), kind="stable")[:MOST_ROWS])
+    variables = zip(*(rows.iloc[places].itertuples() for rows in groups.values()), strict=True)
     note = "Median (quartiles) or count (percent), of the values that were observed."
     rows = [[_variable(results, same[0]), *cells(same)] for same in variables]
     if any(FEW in row for row in rows):
         note += f" {FEW} stands for too few patients to describe, and leaves the others blank."
+    if sample.patient is not None:
+        note += " They are of rows, and a patient may have several."
     if sample.sampling is not None:
         note += " They describe the sample, without its weights."
     where = f" in {results.cohort_words(cohort)}" if results.cohorts[1:] else ""
     if first:
-        note += f" The event is {described(results.outcome.at(None))}."
-    if (count := len(groups["all"]) - first) > MOST_ROWS:
-        note += f" The first {MOST_ROWS} of {count:,} rows."
+        note += f" The event is {described(results.outcome.at(None))}"
+        note += ", at any time in follow-up." if results.horizon else "."
+    if len(listed) > MOST_ROWS:
+        note += (
+            f" These are {MOST_ROWS} of {len(listed):,} rows, with precedence for the predictors "
+            f"of “{results.best}”."
+        )
     return Grid(
         f"Characteristics of the patients{where}",
         ["Variable", *header],
         rows,
         "characteristics",
         note,
+        topic="" if cohort == MAIN else f"characteristics of {cohort}",
         main=True,
     )
 
@@ -150,7 +160,8 @@ def levels(results: Results) -> Grid:
     hidden = {name for name in references if has_small_cell(results, sample, name)}
     if hidden:
         note += " Where a level has under five with some outcome, only the sizes are given."
-    note += f" Risks are{results.outcome.when}." if results.horizon else ""
+    if results.horizon:
+        note += f" Events and time at risk are over all follow-up; risks are{results.outcome.when}."
     return Grid(
         "The outcome by level of each categorical predictor",
         ["Level", "n", *columns.values()],

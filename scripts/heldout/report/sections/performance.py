@@ -27,7 +27,7 @@ _MOST_MEASURES = 4
 _ALL_PAIRS = 4
 _GUIDE = {
     "apparent": "Apparent figures come from the rows that a model was fitted to, and flatter it.",
-    "cv": "Cross-validation scores each patient with a model developed without them: trust it.",
+    "cv": "Cross-validation scores each patient with a model developed without them.",
     "bootstrap": "The bootstrap subtracts the optimism, and does as well if predictors are few.",
     "split": "A single split uses only part of the data for each job, so it is the least precise.",
     "centre": "Leaving out whole centres shows how well a model travels.",
@@ -95,7 +95,7 @@ def _designs(results: Results, model: str) -> list[Grid]:
         notes.append(
             f"{results.outcome.words.published} "
             "Those of apparent figures are not for new patients, and under cross-validation they "
-            "are too narrow: quote the table of performance in new patients."
+            "are too narrow. The table of performance in new patients has wider ones."
         )
     keys = {results.design_name(key): key for key in results.keys(model)}
     caption = f"Performance of “{model}” under each design, with 95% intervals"
@@ -142,9 +142,10 @@ def _side_by_side(results: Results, models: list[str]) -> Figures:
     caption = f"{lead.label} under each design, with 95% intervals. {better} is better."
     if set(models) & set(results.developed):
         caption += " The distance from the apparent figure to the held-out ones is the optimism."
-        caption += (
-            " The apparent one's interval is not for new patients." if lead.interval_by else ""
-        )
+        if lead.interval_by:
+            caption += " The apparent one's interval is not for new patients."
+        if lead.within_folds:
+            caption += " The cross-validated one is pooled over the folds."
     return Figures(panels, caption)
 
 

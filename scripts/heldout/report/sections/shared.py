@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from heldout import words
 from heldout.config.spec import Key
 from heldout.limits import FEWEST_PATIENTS
-from heldout.measures import MEASURES, Measure, measures_of
+from heldout.measures import Measure, measures_of
 from heldout.report.blocks import Block, Folded, Grid
 from heldout.report.plots.validation import Series
 from heldout.report.privacy import FEW
@@ -76,8 +76,8 @@ def measure_grid(
         note += (
             " A figure that is undefined in over a tenth of the bootstrap replicates is left out."
         )
-    has_both = any(measure.name == MEASURES[roles.lead].within_folds for measure in shown)
-    header = [f"{m.label}, pooled" if m.name == roles.lead and has_both else m.label for m in shown]
+    names = {measure.name for measure in shown}
+    header = [f"{m.label}, pooled" if m.within_folds in names else m.label for m in shown]
     marked = (
         i
         for i, key in enumerate(keys.values())

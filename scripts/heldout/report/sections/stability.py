@@ -4,7 +4,7 @@ from functools import partial
 
 from heldout import words
 from heldout.measures import MEASURES
-from heldout.report.blocks import Block, Figure, Figures, Grid, Section
+from heldout.report.blocks import Block, Figure, Figures, Grid, Section, Text
 from heldout.report.lookups import key_of
 from heldout.report.plots import models as model_plots
 from heldout.report.plots import validation as plots
@@ -21,6 +21,8 @@ def section(results: Results) -> Section:
         _choices(results),
         _sweep(results),
     ]
+    if results.bootstrapped and results.best not in results.bootstrapped:
+        blocks.insert(0, Text(f"“{results.best}” had no bootstrap replicates to show this by."))
     return Section("stability", "Stability", blocks)
 
 
@@ -36,9 +38,9 @@ def _predictions(results: Results, models: list[str]) -> Figures:
         panels.append(Figure(file_name("stability", model), model, draw, (3.5, 3.0)))
     return Figures(
         panels,
-        "How far a patient's prediction moves when the model is developed on another bootstrap "
-        "sample. The band holds 95% of such predictions; the narrower, the better. The mean "
-        f"absolute change is {words.series(changes)}.",
+        f"How far a patient's prediction{outcome.when} moves when the model is developed on "
+        "another bootstrap sample. The band holds 95% of such predictions; the narrower, the "
+        f"better. The mean absolute change is {words.series(changes)}.",
     )
 
 
@@ -66,7 +68,7 @@ def _choices(results: Results) -> Grid:
     rows = [
         [
             row.model,
-            results.design_name(key_of(row)),
+            "Bootstrap" if row.design == "bootstrap" else results.design_name(key_of(row)),
             row.winner,
             words.count(row.count),
             words.percent(row.share),
