@@ -29,45 +29,42 @@ def descend(
     `moved` gets the largest H_jj d_j², which is the measure of convergence that glmnet uses.
     """
     size, length = factor.shape
-    active, order = np.empty(size, np.int64), np.empty(size, np.int64)
+    active, order = np.empty(size + 1, np.int64), np.empty(size, np.int64)
     centre, height = np.empty(size), np.empty(size)
     slope, value = np.empty(size), np.empty(size)
     cut, ease = np.empty(size), np.empty(size)
-    weighted = np.empty((size, length), factor.dtype)
-    shift = np.empty(length, factor.dtype)
-    scalars = np.zeros(2, factor.dtype)  # so that sums keep the arrays' precision, and vectorise
-    threshold, wanted = factor.dtype.type(lasso), np.empty(size, np.bool_)
+    base, shift = np.empty(length, factor.dtype), np.empty(length, factor.dtype)
+    zero = factor.dtype.type(0)  # so that sums keep the arrays' precision, and vectorise
+    threshold = factor.dtype.type(lasso)
     for member in range(len(beta)):
         if not todo[member]:
             continue
         v, b, g, s = curvature[member], beta[member], gradient[member], scale[member]
-        base, base_height = weighted[0], 0.0
+        base_height = 0.0
         for i in range(length):
             base[i], shift[i] = v[i] * factor[0, i], 0
             base_height += base[i] * factor[0, i]
 
         count = 1
-        for j in range(size):
-            wanted[j] = (abs(g[j]) > threshold * s[j]) | (b[j] != 0)
         for j in range(1, size):
-            if not wanted[j]:
-                continue
-            column, total = factor[j], scalars[0]
+            active[count] = j
+            count += (abs(g[j]) > threshold * s[j]) | (b[j] != 0)
+        for a in range(1, count):
+            j, with_base, with_itself = active[a], zero, zero
             for i in range(length):
-                total += base[i] * column[i]
-            centre[count] = scalars[1] = total / base_height
-            own, total, mean = weighted[count], scalars[0], scalars[1]
-            for i in range(length):
-                own[i] = v[i] * column[i] - mean * base[i]
-                total += own[i] * column[i]
-            active[count], height[count] = j, max(total, 1e-10)
-            slope[count] = g[j] - centre[count] * g[0]
-            cut[count], value[count] = lasso * s[j], b[j]
-            ease[count] = 1 / (height[count] + ridge[member] * s[j] * s[j])
-            order[count] = count
-            count += 1
+                with_base += base[i] * factor[j, i]
+                with_itself += v[i] * factor[j, i] * factor[j, i]
+            centre[a], height[a] = with_base / base_height, with_itself
+        for a in range(1, count):
+            j = active[a]
+            # The floor outweighs rounding. It changes steps, not answers.
+            height[a] = max(height[a] - base_height * centre[a] ** 2, 1e-5 * height[a], 1e-10)
+            slope[a] = g[j] - centre[a] * g[0]
+            cut[a], value[a], order[a] = lasso * s[j], b[j], a
+            ease[a] = 1 / (height[a] + ridge[member] * s[j] * s[j])
 
-        enough, draw = tolerance / 4, 1
+        # `shift` is diag(curvature) factor' d. The intercept takes up `taken` times `base` of it.
+        enough, draw, taken = tolerance / 4, 1, 0.0
         for sweep in range(_MOST_SWEEPS):
             largest = 0.0
             for turn in range(1, count):
@@ -76,17 +73,17 @@ def descend(
                 other = turn + (draw * (count - turn) >> 31)
                 a, order[other] = order[other], order[turn]
                 order[turn] = a
-                column, total = factor[active[a]], scalars[0]
+                j, total = active[a], zero
                 for i in range(length):
-                    total += column[i] * shift[i]
-                pull = slope[a] - total + height[a] * value[a]
+                    total += factor[j, i] * shift[i]
+                pull = slope[a] - total + base_height * centre[a] * taken + height[a] * value[a]
                 shrunk = max(abs(pull) - cut[a], 0.0) * ease[a]
                 new = shrunk if pull > 0 else -shrunk
                 if new != value[a]:
-                    scalars[1] = new - value[a]
-                    own, change = weighted[a], scalars[1]
+                    change = factor.dtype.type(new - value[a])
                     for i in range(length):
-                        shift[i] += change * own[i]
+                        shift[i] += change * v[i] * factor[j, i]
+                    taken += change * centre[a]
                     largest = max(largest, height[a] * change * change)
                     value[a] = new
             if sweep == 0:  # far from the solution, the local model is not worth solving exactly

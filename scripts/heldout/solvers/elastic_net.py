@@ -133,7 +133,10 @@ def _follow(
     ):
         steps.append((columns, beta))
         if may_stop:
-            lp = beta[0] @ z[columns] if is_wide else solver.linear_predictors(solver.beta[:1])[0]
+            if is_wide:
+                lp = beta[0] @ z.take(columns, axis=0)
+            else:
+                lp = solver.linear_predictors(solver.beta[:1])[0]
             explained = 1 - first.deviance(lp) / null
             # glmnet ends a path once the fit is nearly perfect or stops improving. Two stalls
             # in a row are needed here, so that rounding never cuts a path short.

@@ -17,6 +17,8 @@ from heldout.solvers.standardise import gram
 # With this many rows a column, members are alike enough to share the first one's curvature.
 _TALL = 8
 _SHARED_STEPS = 5
+# In a smaller design, picking out columns costs more than multiplying by them all.
+_FEW_CELLS = 150_000
 _MOST_STEPS = 300
 # Stands in for the standard deviation of a constant column, whose penalty then keeps it out.
 _CONSTANT = 1e12
@@ -100,9 +102,9 @@ class PathSolver:
         self.visited = [*self.visited[-1:], Visit(lam, *self._minimise(penalty, tolerance))]
 
     def linear_predictors(self, beta: Floats) -> Floats:
-        columns = np.flatnonzero(self.entered)
-        if 2 * len(columns) > len(self.z):
+        if self.z.size < _FEW_CELLS or 2 * np.count_nonzero(self.entered) > len(self.z):
             return product(beta, self.z)
+        columns = np.flatnonzero(self.entered)
         return product(beta.take(columns, axis=1), self.z[columns])
 
     def _objective(self, beta: Floats, lp: Floats, penalty: tuple[float, Floats]) -> Floats:

@@ -78,7 +78,7 @@ def screened_solutions(
 
 def _only(whole: PathSolver, columns: Ints) -> PathSolver:
     part = copy(whole)
-    part.z, part.entered = whole.z[columns], whole.entered[columns]
+    part.z, part.entered = whole.z.take(columns, axis=0), whole.entered[columns]
     part.by_row = np.ascontiguousarray(part.z.T)
     part.scale = whole.scale.take(columns, axis=1)
     part.beta = np.zeros_like(part.scale)
@@ -87,7 +87,6 @@ def _only(whole: PathSolver, columns: Ints) -> PathSolver:
 
 def _moved(visit: Visit, covered: Ints, columns: Ints, part: PathSolver) -> Visit:
     """From the columns that it covered to those of the part, which has all that have entered."""
-    _, old, new = np.intersect1d(covered, columns, assume_unique=True, return_indices=True)
-    beta = np.zeros_like(part.beta)
-    beta[:, new] = visit.beta[:, old]
+    old = np.searchsorted(covered, columns).clip(max=len(covered) - 1)
+    beta = visit.beta.take(old, axis=1) * (covered[old] == columns)
     return Visit(visit.lam, beta, product(visit.local.residual, part.by_row), visit.local)
