@@ -51,7 +51,9 @@ def write_cleaned(folder: Path, samples: dict[str, Sample]) -> None:
         table = _rows(sample)
         # Looking for repeats among measurements would take most of the time.
         coded = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
-        parquet.write_table(table, folder / f"{name}.parquet", use_dictionary=coded)
+        parquet.write_table(
+            table, folder / f"{name}.parquet", use_dictionary=coded, write_statistics=False
+        )
 
 
 def _amounts(names: list[str], values: Floats) -> pd.DataFrame:

@@ -80,7 +80,7 @@ def read_text(path: Path, decimal: str | None) -> RawTable:
     reader = csv.reader(lines, delimiter=delimiter)
     head, ends = zip(*[(row, reader.line_num) for row in reader] or [([], 0)], strict=True)
     position = header_position(head)
-    header, body = list(head[position]), [row for row in head[position + 1 :] if "".join(row)]
+    header, body = list(head[position]), [row for row in head[position + 1 :] if any(row)]
     if not body:
         raise UserError("it has no rows of data.")
     if all(len(row) == len(header) + 1 for row in body):
