@@ -205,6 +205,14 @@ def test_a_batch_keeps_each_members_own_knots_and_imputed_values(kind, formula, 
     assert len(fitted_alone) <= 2  # the fit to all rows is one
 
 
+def test_a_batch_of_a_final_model_that_could_impute_keeps_its_offset():
+    sample = sample_of(simulated(400))
+    learner = learner_for(sample, RegressionSpec("m", "x1 + offset(x2)", impute=True), final=True)
+    weights = np.array([replicate_weights(sample, 1, number) for number in range(4)])
+    for member, own in zip(learner.develop(weights, [()] * 4), weights, strict=True):
+        assert_allclose(member.lp, learner.develop_one(own, ()).lp, atol=2e-5)
+
+
 @pytest.mark.parametrize("kind", ["binary", "continuous", "timed"])
 @pytest.mark.parametrize("margin", [1.05, 3])
 def test_screening_changes_no_wide_path(kind, margin, monkeypatch):

@@ -69,6 +69,8 @@ class FormulaLearner(Learner[Spec]):
         every = spec.impute and final and len(self.inputs) <= _IMPUTE_EVERY_INPUT
         self.imputed = self.inputs if every else self.incomplete
         self.design_is_fixed = not self.incomplete and not any(map(is_learnt, self.factors))
+        # Whether a resample learns nothing but its coefficients.
+        self.prepares_alike = self.design_is_fixed and not self.imputed
         dated = compared_with_dates(*self.factors)
         self.levels = {
             name: list(column.levels or column.present().tolist())

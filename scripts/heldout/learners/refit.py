@@ -38,7 +38,7 @@ class Refitter:
 
     def refit(self, weights: Floats) -> Iterator[Developed | None]:
         """None for a resample that has to be fitted on its own."""
-        if self.learner.design_is_fixed and not self.learner.imputed:
+        if self.learner.prepares_alike:
             yield from self._with_same_columns(weights)
             return
         step = max(1, _OWN_CELLS // max(len(self.varying) * self.learner.sample.n, 1))

@@ -73,7 +73,7 @@ class Regression(FormulaLearner[RegressionSpec]):
         anchor = self._anchor
         if self.spec.firth or anchor.draws or anchor.notes.irregular:
             return None
-        if not self.design_is_fixed and (self.offsets or self.sample.n < STEADY_ROWS):
+        if not self.prepares_alike and (self.offsets or self.sample.n < STEADY_ROWS):
             return None
         prepared = self.prepare(anchor.weights)
         data = self.standardised(prepared, anchor.weights)
