@@ -37,9 +37,13 @@ def number(value: Any, digits: int = 3, most_decimals: int = 99) -> str:
     return _fixed(value, min(max(_decimals(abs(value), digits), 0), most_decimals))
 
 
+def _shared_decimals(values: Iterable[float], digits: int) -> int:
+    """Those that give the largest value this many digits."""
+    return max(_decimals(max((abs(x) for x in values if known(x)), default=0), digits), 0)
+
+
 def alike(values: Sequence[float], digits: int) -> list[str]:
-    """With the decimals that give the largest this many digits."""
-    decimals = max(_decimals(max(map(abs, values)), digits), 0)
+    decimals = _shared_decimals(values, digits)
     return [_fixed(value, decimals) if value else "0" for value in values]
 
 
@@ -83,8 +87,7 @@ def interval(value: Any, lower: Any = None, upper: Any = None, most_decimals: in
 def quartiles(row: Any, beside: Sequence[Any] = ()) -> str:
     """A row's median, q1 and q3. The largest here or in the rows beside it gets three digits."""
     values = (row.median, row.q1, row.q3)
-    sizes = [abs(x) for own in (row, *beside) for x in (own.q1, own.median, own.q3) if known(x)]
-    decimals = max(_decimals(max(sizes, default=0), 3), 0)
+    decimals = _shared_decimals((x for own in (row, *beside) for x in (own.q1, own.q3)), 3)
     return "{} ({} to {})".format(*(_fixed(x, decimals) if known(x) else ABSENT for x in values))
 
 
@@ -107,6 +110,11 @@ def p_value(value: Any) -> str:
     if not known(value):
         return ABSENT
     return "<0.001" if value < 0.001 else f"{value:.3f}" if value < 0.1 else f"{value:.2f}"
+
+
+def p_in_prose(value: Any) -> str:
+    text = p_value(value)
+    return f"p {text}" if text.startswith("<") else f"p = {text}"
 
 
 def capital(text: str) -> str:

@@ -154,7 +154,7 @@ def clean(
     )
     if spec.timing and time_factor:
         time = responses[spec.timing.column]
-        responses[spec.timing.column] = replace(time, values=time.values * time_factor)
+        responses[spec.timing.column] = time.holding(time.values * time_factor)
     y = outcome.response(responses, lambda row: variables.raw.place(int(kept[row])))
     if main and not time_factor:
         ours = {name: main.variables[name].take(main.sample.row - 1) for name in responses}

@@ -121,7 +121,7 @@ class _Chain:
         draw = {}
         for name, gaps in self.gaps.items():
             draw[name] = self._drawn(name, random)
-            filled = {name: replace(self.table[name], values=draw[name])}
+            filled = {name: self.table[name].holding(draw[name])}
             for j, feature in enumerate(self.features):
                 if feature[0] == name:
                     values = feature_values(filled, feature)

@@ -83,13 +83,16 @@ def least_error(results: Results) -> str:
     return f"lowest held-out {MEASURES[results.outcome.roles.error].in_prose}"
 
 
+def range_for_a_centre(row: Any) -> str:
+    return f"{words.number(row.prediction_lower, 2)} to {words.number(row.prediction_upper, 2)}"
+
+
 def in_a_new_centre(results: Results, model: str) -> str:
     """The ranges to expect there, if centres were summarised."""
     roles = results.outcome.roles
     return words.series(
         [
-            f"{words.number(row.prediction_lower, 2)} to {words.number(row.prediction_upper, 2)} "
-            f"for the {MEASURES[metric].in_prose}"
+            f"{range_for_a_centre(row)} for the {MEASURES[metric].in_prose}"
             for metric in (roles.lead, roles.level)
             for row in results.table("centre_summary", model=model, metric=metric).itertuples()
         ]

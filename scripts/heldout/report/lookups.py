@@ -22,7 +22,7 @@ from heldout.outcomes import Outcome
 from heldout.pipeline.keys import versions
 from heldout.sample import Sample
 from heldout.tables import Tables, where
-from heldout.validate.headline import for_new_patients
+from heldout.validate.headline import for_new_patients, unbiased_metric
 from heldout.validate.performance import Performance
 from heldout.validate.resamples import mishaps
 from heldout.validate.update import InCohort, Update
@@ -182,6 +182,9 @@ class Lookups:
         """How far the mean over folds lies above the pooled figure."""
         lead = self.outcome.roles.lead
         return self.own_figure(key, lead).estimate - self.value(key, lead)
+
+    def unbiased_metric(self, key: Key, metric: str) -> str:
+        return unbiased_metric(metric, key.design, self._performance[key])
 
     def own_figure(self, key: Key, metric: str) -> Performance:
         """Free of the bias of pooling, with an interval that covers; for this model on its own."""

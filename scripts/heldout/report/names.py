@@ -50,16 +50,14 @@ class Names:
         """The term that a column belongs to."""
         return self.owners.get(column, column)
 
-    def rule(self, node: Node, within: str = "") -> str:
+    def rule(self, node: Node, is_inner: bool = False) -> str:
         """A condition or a calculation, for a sentence."""
-        if node.op in ("&", "|"):
-            text = _SIGNS[node.op].join(self.rule(part, node.op) for part in node.args)
-            return f"({text})" if within else text
-        if node.op in _SIGNS:
-            return _SIGNS[node.op].join(self.rule(part, node.op) for part in node.args)
         if node.op == "is.na":
-            return f"{self.rule(node.args[0], node.op)} was missing"
-        return show(self._labelled(node)).replace("`", "")
+            return f"{self.rule(node.args[0], True)} was missing"
+        if node.op not in _SIGNS:
+            return self._arithmetic(node)
+        text = _SIGNS[node.op].join(self.rule(part, True) for part in node.args)
+        return f"({text})" if is_inner and node.op in ("&", "|") else text
 
     def value(self, variable: str, level: str) -> str:
         return {"0": "no", "1": "yes"}.get(level, level) if self.is_yes_no(variable) else level
@@ -80,6 +78,9 @@ class Names:
             return self.level(*(part.value for part in node.args))
         if node.op == "*" and all(names_in(part) for part in node.args):
             return " × ".join(map(self.factor, node.args))
+        return self._arithmetic(node)
+
+    def _arithmetic(self, node: Node) -> str:
         return show(self._labelled(node)).replace("`", "")
 
     def _labelled(self, node: Node) -> Node:

@@ -70,8 +70,8 @@ def _model(results: Results, key: Key) -> Iterator[Sentence]:
     if len(results.table("effects", model=key.model)):
         yield Sentence("Some effects depend on another predictor", ("effects",))
     tests = results.table("proportional_hazards", model=key.model, term="(all)")
-    for p in map(words.p_value, tests.get("p_value", [])):
-        text = f"The overall test of proportional hazards gave p {'' if '<' in p else '= '}{p}"
+    for p in tests.get("p_value", []):
+        text = f"The overall test of proportional hazards gave {words.p_in_prose(p)}"
         yield Sentence(text, ("proportional_hazards",))
     yield from _test(results, key, ("summary",), ("calibration_plot",))
     if words.known(apparent := results.value(Key(key.model, "apparent"), skill.name)):
@@ -82,9 +82,7 @@ def _model(results: Results, key: Key) -> Iterator[Sentence]:
 def _rivals(results: Results, key: Key) -> Iterator[Sentence]:
     lead = MEASURES[results.outcome.roles.lead]
     pairs, each = results.leading("comparisons", design=key.design, cohort=key.cohort), []
-    within = results.value(key, lead.within_folds or "")
-    metric = lead.within_folds if words.known(within) else lead.name
-    for row in where(pairs, metric=metric).itertuples():
+    for row in where(pairs, metric=results.unbiased_metric(key, lead.name)).itertuples():
         if key.model in (row.model, row.versus):
             other, sign = (row.versus, 1) if row.model == key.model else (row.model, -1)
             limits = sorted([sign * row.lower, sign * row.upper])

@@ -87,9 +87,9 @@ class SharedCurvature:
 
     def _has_full_rank(self, weights: Floats, changes: Changes | None, member: int) -> bool:
         """Full rank among the witnesses implies it for the whole resample."""
-        z = self.witness_design.copy()
+        z = self.witness_design
         if changes:
-            moved = changes.differences[member][:, self.witnesses]
+            z, moved = z.copy(), changes.differences[member][:, self.witnesses]
             z[changes.columns] += moved / self.data.sd[changes.columns - 1, None]
         return clearly_independent(gram(z, weights[member, self.witnesses]))
 

@@ -29,7 +29,7 @@ def descend(
     `moved` gets the largest H_jj d_j², which is the measure of convergence that glmnet uses.
     """
     size, length = factor.shape
-    active, order = np.empty(size + 1, np.int64), np.empty(size, np.int64)
+    active, order = np.empty(size, np.int64), np.empty(size, np.int64)
     centre, height = np.empty(size), np.empty(size)
     slope, value = np.empty(size), np.empty(size)
     cut, ease = np.empty(size), np.empty(size)

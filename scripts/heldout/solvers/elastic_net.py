@@ -60,7 +60,9 @@ def fit_at(
     if _is_wide_ridge(data, alpha):
         z, expand = _row_space(data.z, data.weights)
         start = None
-    solver = PathSolver(z, data.y, data.weights[None], data.family, True, data.unpenalised)
+    solver = PathSolver(
+        z, data.y, data.weights[None], data.family, unit_scale=True, unpenalised=data.unpenalised
+    )
     if start is None:
         top = default_lambdas(data, max(alpha, 0.1))[0]
         approach = np.geomspace(

@@ -58,13 +58,15 @@ def use_tables(predictions: Predictions, thresholds: Sequence[float]) -> Tables:
     grid = predictions.sample.outcome.decision_grid(predictions.sample.observed, thresholds)
     lines, benefits, at_thresholds = [], [], []
     wider = pointwise_widening(predictions) if thresholds else 1.0
-    for scored in predictions.repeats():
-        lines.append([scored.recalibration.intercept_only, scored.recalibration.joint])
     # A score is acted on from one value up, though the folds' lines may put that value either side.
-    for scored in predictions.with_ties_kept().repeats() if len(grid) else ():
-        benefits.append(decisions.decision_curve(scored, grid))
-        rows = [decisions.at_threshold(scored, t, wider) for t in thresholds]
-        at_thresholds.append(pd.DataFrame(rows))
+    tied = predictions.with_ties_kept()
+    for repeat, scored in enumerate(predictions.repeats()):
+        lines.append([scored.recalibration.intercept_only, scored.recalibration.joint])
+        if len(grid):
+            acted_on = scored if tied is predictions else tied.scored(repeat)
+            benefits.append(decisions.decision_curve(acted_on, grid))
+            rows = [decisions.at_threshold(acted_on, t, wider) for t in thresholds]
+            at_thresholds.append(pd.DataFrame(rows))
     intercept, slope = np.mean(lines, axis=0).T
     tables = Tables(
         recalibration={"method": ["intercept", "logistic"], "intercept": intercept, "slope": slope}

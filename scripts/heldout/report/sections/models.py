@@ -92,9 +92,8 @@ def _introduction(results: Results, model: str) -> str:
     if shown:
         text += f" Fitted to {words.count(statistics['n'])} rows: {words.series(shown)}"
         if "p_value" in statistics:
-            p = words.p_value(statistics["p_value"])
-            p = p if p.startswith("<") else f"= {p}"
-            text += f" (overall test on {words.count(statistics['df'])} df, p {p})"
+            p = words.p_in_prose(statistics["p_value"])
+            text += f" (overall test on {words.count(statistics['df'])} df, {p})"
         text += "."
     if "trees" in statistics:
         text += f" It has {words.counted(statistics['trees'], 'tree')}."

@@ -9,6 +9,7 @@ from heldout import words
 from heldout.config.spec import MAIN, Key
 from heldout.limits import FEWEST_PATIENTS
 from heldout.measures import MEASURES
+from heldout.report.answer import range_for_a_centre
 from heldout.report.blocks import MOST_ROWS, Block, Figure, Figures, Folded, Grid
 from heldout.report.findings.finding import in_cohort
 from heldout.report.lookups import as_performance, key_of
@@ -75,15 +76,12 @@ def centres(results: Results) -> list[Block]:
         cells, gaps = [], []
         for row in summaries.itertuples():
             measure = MEASURES[row.metric]
-            reach = " to ".join(
-                words.number(end, 2) for end in (row.prediction_lower, row.prediction_upper)
-            )
             cells.append(
                 [
                     measure.label,
                     words.count(row.centres),
                     measure.text(row.estimate, row.lower, row.upper),
-                    reach,
+                    range_for_a_centre(row),
                 ]
             )
             if row.left_out:
