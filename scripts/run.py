@@ -55,7 +55,7 @@ def main(log: Path, settings: Path, *paths: Path) -> int:
 
 if __name__ == "__main__":
     # A job makes next to no cyclic garbage, but looking for it takes a third of a short one.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     status = main(*map(Path, sys.argv[1:]))
     gc.freeze()
     sys.exit(status)

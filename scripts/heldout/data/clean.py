@@ -122,14 +122,13 @@ def clean(
     described = responses | {name: table[name] for name in needs.predictors}
     gaps = {name: np.isnan(column.values) & flow.kept for name, column in described.items()}
     eligible = int(flow.kept.sum())
-    missingness = [
-        Missing(name, eligible, int(gap.sum()), gap.sum() / eligible) for name, gap in gaps.items()
-    ]
+    counts = {name: int(np.count_nonzero(gap)) for name, gap in gaps.items()}
+    missingness = [Missing(name, eligible, own, own / eligible) for name, own in counts.items()]
     unknown = np.logical_or.reduce([gaps[name] for name in responses])
-    flow.remove(unknown, "missing_outcome", " or ".join(n for n in responses if gaps[n].any()))
-    if incomplete := [name for name in needs.complete if gaps[name].any()]:
+    flow.remove(unknown, "missing_outcome", " or ".join(n for n in responses if counts[n]))
+    if incomplete := [name for name in needs.complete if counts[name]]:
         rows = np.logical_or.reduce([gaps[name] for name in incomplete])
-        incomplete.sort(key=lambda name: -gaps[name].sum())
+        incomplete.sort(key=lambda name: -counts[name])
         flow.remove(rows, "missing_predictor", listing(incomplete, 4))
 
     prevalence, time_factor = (

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -114,9 +115,15 @@ def about_missing_codes(variables: Variables, name: str, rows: Ints, codes: list
 
 def padded_code(variables: Variables, name: str) -> str:
     """A cell such as 0389 in a column that would be read as numbers, if there is one."""
-    cells, rule = variables.raw.columns[name].cells, variables.rule(name)
-    if rule.type or pa.types.is_floating(cells.type) or variables.in_file(name).levels is not None:
+    raw, rule = variables.raw.columns[name], variables.rule(name)
+    if rule.type or pa.types.is_floating(raw.cells.type):
         return ""
+    if variables.in_file(name).levels is not None or (raw.block and not raw.block.once(_padded)):
+        return ""
+    return _padded(raw.cells)
+
+
+def _padded(cells: Any) -> str:
     padded = cells.filter(pc.match_substring_regex(cells, r"^ *0\d\d"))
     return padded[0].as_py().strip() if len(padded) else ""
 

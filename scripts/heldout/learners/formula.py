@@ -206,7 +206,7 @@ class FormulaLearner(Learner[Spec]):
 
     @cached_property
     def _calculations(self) -> list[Node]:
-        """The parts of the formula that need nothing learnt."""
+        """The parts of the formula that need nothing learnt. Cleaning checked the bare columns."""
 
         def within(factor: Node) -> list[Node]:
             if not is_learnt(factor):
@@ -215,4 +215,4 @@ class FormulaLearner(Learner[Spec]):
             return [part for argument in inner for part in within(argument)]
 
         numeric = (f for f in self.factors if not is_categorical(f, self.sample.table))
-        return [part for factor in numeric for part in within(factor)]
+        return [part for factor in numeric if factor.op != "name" for part in within(factor)]

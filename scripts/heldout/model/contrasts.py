@@ -38,8 +38,10 @@ def _largest(made_up: MadeUp) -> list[str]:
     names, sizes = made_up.model.design.inputs, np.abs(made_up.model.coefficients[1:])
     if len(names) <= MOST_PREDICTORS:
         return names
-    largest = {name: size for name in names if (size := sizes[made_up.columns[name]].max())}
-    reach = {name: size * np.nanstd(made_up.table[name].values) for name, size in largest.items()}
+    reach = {
+        name: sizes[made_up.columns[name]].max() * np.nanstd(made_up.table[name].values)
+        for name in made_up.used
+    }
     return sorted(reach, key=lambda name: -reach[name])[:MOST_PREDICTORS]
 
 
@@ -47,7 +49,7 @@ def contrasts(
     made_up: MadeUp, weights: Floats, chosen: Mapping[str, Sequence[float]]
 ) -> Iterator[Contrast]:
     """Any predictors that it interacts with stand at their typical values."""
-    used = {n for n, own in made_up.columns.items() if made_up.model.coefficients[1:][own].any()}
+    used = set(made_up.used)
     for name in dict.fromkeys([*_largest(made_up), *chosen]):
         if name not in used or np.isnan(made_up.table[name].values).all():
             continue

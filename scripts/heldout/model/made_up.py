@@ -1,6 +1,7 @@
 """Made-up patients, who are typical but for one or two predictors."""
 
 from collections import defaultdict
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,12 @@ class MadeUp:
         for place, value in enumerate(model.design.values):
             for name in names_in(value):
                 self.columns[name].append(place)
+
+    @cached_property
+    def used(self) -> list[str]:
+        """The predictors with a coefficient other than 0."""
+        places = set(np.flatnonzero(self.model.coefficients[1:]).tolist())
+        return [name for name, own in self.columns.items() if not places.isdisjoint(own)]
 
     def typical(self, name: str) -> float:
         if name not in self._typical:

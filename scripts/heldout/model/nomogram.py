@@ -32,7 +32,7 @@ def nomogram(made_up: MadeUp, outcome: Outcome) -> Tables:
     """Only where the points of one predictor depend on no other, and their total says all."""
     model, tables = made_up.model, Tables()
     adds_up = all(len(names_in(value)) == 1 for value in model.design.values)
-    names = [n for n, own in made_up.columns.items() if model.coefficients[1:][own].any()]
+    names = made_up.used
     if not adds_up or model.competing is not None or not 1 < len(names) <= _MOST_PREDICTORS:
         return tables
     marks = {name: _marks(made_up, name) for name in names}

@@ -3,7 +3,7 @@
 import json
 import math
 import zipfile
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -57,7 +57,8 @@ class Sizes:
     effort: float = 1.0
 
     def save(self, folder: Path) -> None:
-        (folder / "sizes.json").write_text(json.dumps(asdict(self)))
+        own = {field.name: getattr(self, field.name) for field in fields(self)}
+        (folder / "sizes.json").write_text(json.dumps(own))
 
     @classmethod
     def load(cls, folder: Path | str) -> Self:

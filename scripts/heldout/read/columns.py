@@ -41,6 +41,12 @@ def _plain_numbers(cells: Any, decimal: str | None) -> Floats | None:
         return None
 
 
+def _as_plain_numbers(raw: RawColumn, decimal: str | None) -> Floats | None:
+    if raw.block and (values := raw.block.once(_plain_numbers, decimal)) is not None:
+        return values.reshape(len(raw.block.columns), -1)[raw.position]
+    return _plain_numbers(raw.cells, decimal)
+
+
 def read_column(
     table: RawTable, name: str, rule: ColumnRule, strays: dict[int, str] | None = None
 ) -> Column:
@@ -48,7 +54,7 @@ def read_column(
     raw, missing = table.column(name), rule.missing or []
     label = rule.label or raw.label
     if not (rule.labels or rule.reference or raw.labels or rule.type == "categorical"):
-        values = _plain_numbers(raw.cells, table.decimal)
+        values = _as_plain_numbers(raw, table.decimal)
         if values is not None:
             if missing:
                 values = np.where(np.isin(values, read_numbers(missing, ".")), np.nan, values)

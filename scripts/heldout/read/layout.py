@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from heldout.arrays import Flags, Ints
 from heldout.errors import UserError, listing
-from heldout.read.raw import RawColumn, RawTable, named
+from heldout.read.raw import RawTable, named, text_columns
 
 # How many rows and columns are looked at to tell a file's form.
 HEAD, SOME_COLUMNS = 60, 300
@@ -73,7 +73,7 @@ def assemble(header: list[str], columns: list[Any], lines: Ints, guesses: list[s
     if name in ("", "Unnamed: 0", "...1") and len(pc.unique(cells)) == len(cells):
         del used[0]
         guesses.append("The first column has no name, and was passed over as row numbers.")
-    table = named((name for name, _ in used), (RawColumn(cells) for _, cells in used))
+    table = named((name for name, _ in used), text_columns([cells for _, cells in used]))
     return RawTable(table, lines, guesses=guesses)
 
 

@@ -3,8 +3,9 @@
 import datetime
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +15,23 @@ import pyarrow.compute as pc
 from heldout.arrays import Ints
 from heldout.errors import UserError, listing, suggestion
 from heldout.words import exact
+
+_BLOCK_CELLS = 10_000
+
+
+class Block:
+    """Short columns of text, end to end. A pass over them all takes little longer than over one."""
+
+    def __init__(self, columns: Sequence[Any]) -> None:
+        self.columns = columns
+        self._found: dict[tuple[Any, ...], Any] = {}
+
+    def once(self, work: Callable[..., Any], *arguments: Any) -> Any:
+        """What a function makes of all the cells."""
+        if (key := (work, *arguments)) not in self._found:
+            parts = (getattr(cells, "chunks", [cells]) for cells in self.columns)
+            self._found[key] = work(pa.concat_arrays(list(chain(*parts))), *arguments)
+        return self._found[key]
 
 
 @dataclass(frozen=True)
@@ -25,6 +43,17 @@ class RawColumn:
     label: str = ""
     # Why it can't be used. That stops only an analysis that asks for it.
     fault: str = ""
+    # A block that has its cells too, and which of the block's columns it is.
+    block: Block | None = None
+    position: int = 0
+
+
+def text_columns(columns: Sequence[Any]) -> Iterator[RawColumn]:
+    for start in range(0, len(columns), step := max(1, _BLOCK_CELLS // len(columns[0]))):
+        together = columns[start : start + step]
+        block = Block(together) if len(together) > 1 else None
+        for position, cells in enumerate(together):
+            yield RawColumn(cells, block=block, position=position)
 
 
 @dataclass(frozen=True)

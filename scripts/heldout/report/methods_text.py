@@ -84,8 +84,10 @@ def _data(results: Results) -> Iterator[str]:
 
 
 def _has_gaps(results: Results, cohort: str) -> bool:
-    table = results.samples[cohort].table
-    return any(np.isnan(table[name].values).any() for name in results.about.predictors)
+    table, gaps = results.samples[cohort].table, results.table("missingness", cohort=cohort)
+    # Its counts are from before any rows were dropped for their gaps.
+    had_gaps = set(gaps.variable[gaps.missing > 0]).intersection(results.about.predictors)
+    return any(np.isnan(table[name].values).any() for name in had_gaps)
 
 
 def _missing(results: Results) -> Iterator[str]:
