@@ -61,7 +61,7 @@ def _donors(fitted: Floats, weights: Floats, target: Floats, random: _Random) ->
 class _Chain:
     def __init__(self, table: Table, helpers: Imputation, outcome: Floats, weights: Floats) -> None:
         """`outcome` has a column for each row with weight."""
-        rows = np.flatnonzero(weights)
+        rows = np.flatnonzero(weights > 0)
         self.weights = weights[rows] / weights[rows].mean()
         names = {*helpers, *(name for own in helpers.values() for name, _ in own.helpers)}
         self.table = {name: table[name].take(rows) for name in names}

@@ -85,7 +85,7 @@ def learn_imputation(
     """An equation for each of `targets`. `factors` are numbers that the model treats as levels."""
     levels = {name: _levels(table[name], name in factors) for name in names}
     features: list[Feature] = [(n, level) for n in names for level in levels[n] or _NO_LEVELS]
-    rows = np.flatnonzero(weights)
+    rows = np.flatnonzero(weights > 0)
     weights = weights[rows]
     z, centres, spread, gaps = _standardised(table, features, rows, weights)
     products = gram(z, weights) if len(z) <= _LARGEST_GRAM else None
@@ -105,10 +105,11 @@ def learn_imputation(
         helpers = np.sort(np.argsort(-strength, kind="stable")[: min(most, (strength > 0).sum())])
         used = np.append(0, helpers)
         left = products[used][:, used] if products is not None else gram(z[used], weights)
-        left = left - gram(z[np.ix_(used, missing)], weights[missing])
+        left = left - gram(z.take(missing, axis=1)[used], weights[missing])
         fitted = np.linalg.lstsq(left, related[:, used].T, rcond=1e-10)[0].T
         fitted *= np.where(np.isinf(spread[own]), 0, spread[own])[:, None] / spread[used]
-        observed = np.delete(table[name].values[rows], missing)
+        trained = table[name].values[rows]
+        limits = [np.fmin.reduce(trained), np.fmax.reduce(trained)]
         imputation[name] = Equation(
             helpers=[features[j - 1] for j in helpers],
             centres=centres[helpers].tolist(),
@@ -116,7 +117,7 @@ def learn_imputation(
             slopes=fitted[:, 1:].tolist(),
             levels=levels[name],
             # With nothing observed in training, 1 is a value that every function accepts.
-            limits=[observed.min(), observed.max()] if len(observed) else [1.0, 1.0],
+            limits=limits if len(missing) < len(rows) else [1.0, 1.0],
         )
     return imputation
 
@@ -127,8 +128,10 @@ def impute(imputation: Imputation, table: Table) -> Table:
         gaps = np.isnan(table[name].values)
         if len(rows := np.flatnonzero(gaps)):
             helpers = np.array([feature_values(table, helper, rows) for helper in equation.helpers])
-            centred = helpers.reshape(-1, len(rows)) - np.array(equation.centres)[:, None]
-            scores = np.array(equation.slopes) @ np.where(np.isnan(centred), 0, centred)
+            centred = helpers.reshape(-1, len(rows))
+            centred -= np.array(equation.centres)[:, None]
+            centred[np.isnan(centred)] = 0
+            scores = np.array(equation.slopes) @ centred
             scores += np.array(equation.intercepts)[:, None]
             completed[name] = _completed(table[name], gaps, equation, scores)
     return completed

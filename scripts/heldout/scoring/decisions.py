@@ -27,12 +27,11 @@ def gain_of_treating(events: Any, treated: Any, threshold: Any) -> Any:
 
 def net_benefit(ranked: Ranked, weights: Floats, thresholds: Floats) -> Floats:
     """Of treating everyone whose risk is at or above each of the increasing thresholds."""
-    starts = np.append(0, ranked.first_from(thresholds))
-    empty = np.diff(starts, append=ranked.n) == 0
-    totals = np.zeros((2, len(starts)))
-    for total, values in zip(totals, (weights, weights * ranked.y), strict=True):
-        total[~empty] = np.add.reduceat(values, starts[~empty])
-    treated, events = np.cumsum(totals[:, ::-1], axis=1)[:, ::-1]
+    edges = np.concatenate([[0], ranked.first_from(thresholds), [ranked.n]])
+    filled = edges[1:] > edges[:-1]
+    starts, totals = edges[:-1][filled], np.zeros((2, len(filled)))
+    totals[:, filled] = [np.add.reduceat(own, starts) for own in (weights, weights * ranked.y)]
+    treated, events = totals[:, ::-1].cumsum(axis=1)[:, ::-1]
     return gain_of_treating(events[1:], treated[1:], thresholds) / treated[0]
 
 

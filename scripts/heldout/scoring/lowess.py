@@ -47,38 +47,52 @@ class Smooth:
             np.add.reduceat(values, starts)
             for values in (weights, weights * ranked.prediction, weights * ranked.y)
         )
-        used = count > 0
-        return cls(count[used], x[used] / count[used], y[used] / count[used])
+        count = count[used := count > 0]
+        return cls(count, x[used] / count, y[used] / count)
 
     def _bandwidths(self, at: Floats) -> Floats:
         """The distance from each point to the farthest of its nearest two thirds of the rows."""
-        reached = np.cumsum(self.count)
+        reached = self.count.cumsum()
         wanted = max(min(2, reached[-1]), int(_SPAN * reached[-1] + 1e-7))
-        last = np.searchsorted(reached, reached - self.count + wanted - 1e-9)
-        first = np.flatnonzero(last < len(self.x))
-        left, right = self.x[first], self.x[last[first]]
-        after = np.searchsorted((left + right) / 2, at)
-        windows = np.array([np.maximum(after - 1, 0), np.minimum(after, len(first) - 1)])
-        return np.maximum(at - left[windows], right[windows] - at).min(axis=0)
+        last = reached.searchsorted(reached - self.count + (wanted - 1e-9))
+        fits = last < len(self.x)
+        left, right = self.x[fits], self.x[last[fits]]
+        after = ((left + right) / 2).searchsorted(at)
+        # Of the windows of that many rows, the best is centred just before the point or just after.
+        reach = [
+            np.maximum(at - left.take(own, mode="clip"), right.take(own, mode="clip") - at)
+            for own in (after - 1, after)
+        ]
+        return np.minimum(*reach)
+
+    def _lines(self, at: Floats) -> tuple[Floats, Floats, Floats]:
+        """At each point, a bin weighs its count times its kernel times a line in its x less the
+        first x. These are the kernels, and the lines' intercepts and slopes.
+        """
+        near = self.x - at[:, None]
+        np.abs(near, out=near)
+        near /= np.maximum(self._bandwidths(at), 1e-300)[:, None]
+        np.minimum(near, 1, out=near)
+        kernel = 1 - near * near * near
+        kernel *= kernel * kernel
+        x = self.x - self.x[0]
+        weighted = np.array([self.count, self.count * x, self.count * x * x])
+        total, first, second = weighted @ kernel.T
+        total[total == 0] = np.nan
+        centre = first / total
+        spread = second / total - centre * centre
+        sloped = spread > (0.001 * x[-1]) ** 2
+        slope = np.divide(at - self.x[0] - centre, spread, out=np.zeros(len(at)), where=sloped)
+        return kernel, (1 - slope * centre) / total, slope / total
 
     def operator(self, at: Floats) -> Floats:
         """The weight of each bin's mean outcome in the curve at each point."""
-        offset = self.x - at[:, None]
-        near = np.abs(offset) / np.maximum(self._bandwidths(at), 1e-300)[:, None]
-        np.minimum(near, 1, out=near)
-        kernel = 1 - near * near * near
-        kernel = kernel * kernel * kernel * self.count
-        with np.errstate(invalid="ignore"):
-            kernel /= kernel.sum(axis=1, keepdims=True)
-        centre = np.einsum("ab,ab->a", kernel, offset)
-        offset -= centre[:, None]
-        spread = np.einsum("ab,ab,ab->a", kernel, offset, offset)
-        sloped = np.sqrt(spread) > 0.001 * (self.x[-1] - self.x[0])
-        tilt = np.divide(centre, spread, out=np.zeros(len(at)), where=sloped)
-        return kernel * (1 - tilt[:, None] * offset)
+        kernel, intercept, slope = self._lines(at)
+        return kernel * self.count * (intercept[:, None] + slope[:, None] * (self.x - self.x[0]))
 
     def __call__(self, at: Floats) -> Floats:
-        return self.operator(at) @ self.y
+        (kernel, intercept, slope), totals = self._lines(at), self.count * self.y
+        return intercept * (kernel @ totals) + slope * (kernel @ (totals * (self.x - self.x[0])))
 
 
 def lowess(ranked: Ranked, weights: Floats) -> Floats:

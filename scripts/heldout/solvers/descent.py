@@ -29,7 +29,7 @@ def descend(
     `moved` gets the largest H_jj d_j², which is the measure of convergence that glmnet uses.
     """
     size, length = factor.shape
-    active, order = np.empty(size, np.int64), np.empty(size, np.int64)
+    active, order = np.empty(size, np.int64), np.empty(size + 1, np.int64)
     centre, height = np.empty(size), np.empty(size)
     slope, value = np.empty(size), np.empty(size)
     cut, ease = np.empty(size), np.empty(size)
@@ -67,25 +67,30 @@ def descend(
         enough, draw, taken = tolerance / 4, 1, 0.0
         for sweep in range(_MOST_SWEEPS):
             largest = 0.0
+            # A fresh order in each sweep. A fixed one crawls when all columns are correlated.
             for turn in range(1, count):
-                # A fresh order in each sweep. A fixed one crawls when all columns are correlated.
                 draw = (draw * 1103515245 + 12345) & 0x7FFFFFFF
                 other = turn + (draw * (count - turn) >> 31)
-                a, order[other] = order[other], order[turn]
-                order[turn] = a
-                j, total = active[a], zero
+                order[turn], order[other] = order[other], order[turn]
+            order[count] = order[1]
+            # Two coordinates move in turn, but share their passes over the rows.
+            for turn in range(1, count, 2):
+                j, k = active[order[turn]], active[order[turn + 1]]
+                total, next_total, overlap = zero, zero, zero
                 for i in range(length):
                     total += factor[j, i] * shift[i]
-                pull = slope[a] - total + base_height * centre[a] * taken + height[a] * value[a]
-                shrunk = max(abs(pull) - cut[a], 0.0) * ease[a]
-                new = shrunk if pull > 0 else -shrunk
-                if new != value[a]:
-                    change = factor.dtype.type(new - value[a])
-                    for i in range(length):
-                        shift[i] += change * v[i] * factor[j, i]
+                    next_total += factor[k, i] * shift[i]
+                    overlap += factor[j, i] * v[i] * factor[k, i]
+                change = zero
+                for a in (order[turn], order[turn + 1]):
+                    pull = slope[a] - total + base_height * centre[a] * taken + height[a] * value[a]
+                    new = np.copysign(max(abs(pull) - cut[a], 0.0) * ease[a], pull)
+                    earlier, change, value[a] = change, factor.dtype.type(new - value[a]), new
+                    total = next_total + change * overlap
                     taken += change * centre[a]
                     largest = max(largest, height[a] * change * change)
-                    value[a] = new
+                for i in range(length):
+                    shift[i] += v[i] * (earlier * factor[j, i] + change * factor[k, i])
             if sweep == 0:  # far from the solution, the local model is not worth solving exactly
                 enough = max(enough, 1e-7 * largest)
             if largest < enough:

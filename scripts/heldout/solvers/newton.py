@@ -34,7 +34,7 @@ def newton(
     matrix near the start, if it is at hand; it is renewed whenever progress slows.
     """
     beta, step, last = start.copy(), np.zeros(len(z)), np.inf
-    moving = np.arange(len(z)) if free is None else np.flatnonzero(free)
+    moving = slice(None) if free is None else np.flatnonzero(free)
     lp, likelihood = beta @ z, family.on(y, weights)
     for _ in range(_MOST_STEPS):
         local = likelihood.at(lp)

@@ -72,7 +72,7 @@ class Standardised:
 
 
 def standardise(x: Floats, y: Floats, weights: Floats, family: Family) -> Standardised:
-    rows = np.flatnonzero(weights)
+    rows = np.flatnonzero(weights > 0)
     y, weights = y[rows], weights[rows]
     share = weights / weights.sum()
     z = np.empty((len(x) + 1, len(rows)))
