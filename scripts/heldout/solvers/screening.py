@@ -14,8 +14,9 @@ import numpy as np
 from heldout.arrays import Flags, Floats, Ints
 from heldout.solvers.path import PathSolver, Visit, product
 
-_STRETCH = 6
-_MARGIN = 1.1
+# A column takes part if its pull is past this.
+_NEAR = 0.84
+_SHORTEST, _LONGEST = 6, 15
 
 
 class _Screen:
@@ -51,9 +52,9 @@ def screened_solutions(
     screen, wanted = _Screen(whole, alpha), (whole.scale == 0).any(axis=0)
     # The last two visits that stand, and the columns that they cover.
     latest, covered = whole.visited, np.arange(len(whole.z))
-    done, at_start = 2, screen.pull(latest[-1])
-    while len(stretch := lambdas[done : done + _STRETCH].tolist()):
-        taken = wanted | whole.entered | (at_start * latest[-1].lam > _MARGIN * stretch[-1])
+    done, length, at_start = 2, _SHORTEST, screen.pull(latest[-1])
+    while len(stretch := lambdas[done : done + length].tolist()):
+        taken = wanted | whole.entered | (at_start > _NEAR)
         columns = np.flatnonzero(taken)
         part = _only(whole, columns)
         part.visited = [_moved(visit, covered, columns, part) for visit in latest]
@@ -73,7 +74,9 @@ def screened_solutions(
         latest, covered = visits[sound : sound + 2], columns
         at_start = at_end if sound == len(stretch) else screen.pull(latest[-1])
         whole.converged &= part.converged
-        done += sound
+        # The next stretch is as long as lets the hardest pull go half the way to 1, at this pace.
+        pace = max(at_end.max(where=~taken, initial=0) - _NEAR, 1e-3) / len(stretch)
+        done, length = done + sound, int(np.clip(0.5 * (1 - _NEAR) / pace, _SHORTEST, _LONGEST))
 
 
 def _only(whole: PathSolver, columns: Ints) -> PathSolver:
