@@ -8,7 +8,7 @@ from heldout.config.jobs import Clean
 from heldout.config.spec import MAIN
 from heldout.data.about import About, cleaning_tables
 from heldout.data.cohorts import clean_cohorts
-from heldout.data.describe import describe, write_cleaned
+from heldout.data.describe import describe
 from heldout.errors import UserError
 from heldout.files import replacing_folder
 from heldout.formula.syntax import names_in, parse, walk
@@ -27,17 +27,12 @@ def main(settings: Clean, output: Path) -> None:
     samples = {name: cohort.sample for name, cohort in cohorts.items()}
     del cohorts  # they hold the files' cells, which take more memory than all the rest
     with replacing_folder(output) as folder, ThreadPoolExecutor(1) as aside:
-        written = aside.submit(_write_rows, folder, samples)
+        written = aside.submit(save_samples, folder, samples)
         tables.include(describe(samples, about.predictors, _in_factor(settings)))
         store.save(folder / "about.pkl", about)
         _sizes(samples, settings).save(folder)
         tables.write_parquet(folder / "tables")
         written.result()
-
-
-def _write_rows(folder: Path, samples: dict[str, Sample]) -> None:
-    save_samples(folder, samples)
-    write_cleaned(folder / "data", samples)
 
 
 def _in_factor(settings: Clean) -> list[str]:

@@ -1,6 +1,5 @@
 """Write the tables, models, predictions, figures and page, and publish them together."""
 
-import shutil
 from pathlib import Path
 
 from heldout.config.jobs import Report
@@ -27,7 +26,7 @@ def main(settings: Report, data: Path, output: Path) -> None:
     results.tables.add("methods", {"topic": list(text), "text": list(text.values())})
 
     def write_files() -> None:
-        shutil.copytree(data / "data", draft / "data")
+        export.write_cleaned(draft / "data", samples)
         export.write_folds(draft / "data" / "folds.parquet", settings.predicted, results.sample)
         export.write_predictions(draft / "predictions", settings.predicted, samples)
         export.write_models(draft / "models", results)

@@ -16,6 +16,7 @@ from heldout.config.checks import load_analysis
 from heldout.config.jobs import Tasks
 from heldout.learners import Developed
 from heldout.pipeline.plan import Plan
+from heldout.sample import load_sample
 from heldout.tables import Tables
 from heldout.validate.bootstrap import replicate_weights
 from heldout.validate.folds import HeldOut
@@ -65,8 +66,9 @@ def test_every_script_has_a_test():
 
 def test_clean():
     _, output = made_by("clean", data={"exclude": ["x2 > 0"]})
-    cleaned, kept = pd.read_parquet(output / "data" / "cleaned.parquet"), FRAME[FRAME.x2 <= 0]
-    assert_allclose(cleaned[["row", "x1", "y"]].T, [kept.index + 1, kept.x1, kept.y])
+    sample, kept = load_sample(output), FRAME[FRAME.x2 <= 0]
+    found = [sample.row, sample.table["x1"].values, sample.y]
+    assert_allclose(found, [kept.index + 1, kept.x1, kept.y])
 
 
 def test_assign():
@@ -145,6 +147,8 @@ def test_report():
     assert f"AUC {outcome.measure('auc').estimate:.2f}" in outcome.html
     folds = pd.read_parquet(plan.results / "data" / "folds.parquet")
     assert folds.fold.tolist() == assignment(plan, "cv").tolist()
+    cleaned = pd.read_parquet(plan.results / "data" / "cleaned.parquet")
+    assert_allclose(cleaned[["row", "x1", "y"]].T, [FRAME.index + 1, FRAME.x1, FRAME.y])
 
 
 @pytest.mark.parametrize("change", [{"seed": 2}, {"data": {"exclude": ["x1 > 2"]}}])

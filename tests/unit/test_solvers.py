@@ -214,13 +214,13 @@ def test_a_batch_of_a_final_model_that_could_impute_keeps_its_offset():
 
 
 @pytest.mark.parametrize("kind", ["binary", "continuous", "timed"])
-@pytest.mark.parametrize("margin", [1.05, 3])
-def test_screening_changes_no_wide_path(kind, margin, monkeypatch):
-    """With a margin of 3, nearly every column that enters was first left out."""
+@pytest.mark.parametrize("near", [0.84, 2])
+def test_screening_changes_no_wide_path(kind, near, monkeypatch):
+    """At 2, every column that enters was first left out."""
     frame = simulated(60, 600, binary=kind != "continuous").assign(t=np.arange(60) % 17 + 1)
     sample = timed_sample(frame) if kind == "timed" else sample_of(frame)
     spec = PenalisedSpec("m", ". - t", [0.7], keep=["x2"])
-    monkeypatch.setattr("heldout.solvers.screening._MARGIN", margin)
+    monkeypatch.setattr("heldout.solvers.screening._NEAR", near)
     screened = learner_for(sample, spec).develop_one(np.ones(60), (1,)).tuning
     monkeypatch.setattr("heldout.solvers.elastic_net._WIDE", np.inf)
     whole = learner_for(sample, spec).develop_one(np.ones(60), (1,)).tuning

@@ -39,7 +39,7 @@ class About:
                 values = column.values[main.sample.row - 1]
                 if len(values := values[np.isfinite(values)]):
                     ranges[name] = [float(values.min()), float(values.max())]
-                    if ((values == 0) | (values == 1)).all():
+                    if set(ranges[name]) <= {0, 1} and ((values == 0) | (values == 1)).all():
                         yes_no.append(name)
         return cls(
             list(main.variables),

@@ -46,8 +46,9 @@ def clean_cohorts(spec: Cleaning) -> dict[str, Cleaned]:
             doubts.append(about_repeats(repeats))
         used = {name: variables[name] for name in [*in_use, *needs.predictors]}
         weighing = {spec.weights: variables[spec.weights]} if spec.weights else {}
-    reading, external = variables.frozen(variables.sources([*used, *weighing])), {}
+    external = {}
     for name, cohort in spec.external.items():
+        reading = variables.frozen(variables.sources([*used, *weighing]))
         theirs = Variables(read_file(cohort.source), reading, developing=False)
         theirs = theirs.spelt_as([*used, spec.id or "", spec.weights or ""])
         with concerning(f"external.{name} ({cohort.source.path})"):

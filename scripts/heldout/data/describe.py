@@ -1,17 +1,12 @@
 """Describe the patients: Table 1, each cohort's case mix, and the outcome by level."""
 
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-from pyarrow import parquet
 
 from heldout.arrays import Floats, quantiles_of_sorted
 from heldout.config.spec import MAIN
-from heldout.files import short_name
 from heldout.sample import Sample
 from heldout.table import Column
 from heldout.tables import Tables, where
@@ -25,35 +20,6 @@ def as_series(column: Column) -> pd.Series:
         return pd.Series(column.values, copy=False)
     codes = np.nan_to_num(column.values, nan=-1).astype(int)
     return pd.Series(pd.Categorical.from_codes(codes, column.levels))
-
-
-def _as_arrow(column: Column) -> pa.Array:
-    if column.levels is None:
-        return pa.array(column.values, from_pandas=True)
-    return pa.array(as_series(column))
-
-
-def _rows(sample: Sample) -> pa.Table:
-    """`row`, `patient` and `weight` get an underscore if the data have such a column."""
-    columns: dict[str, Any] = dict(sample.outcome.columns(sample.y))
-    columns |= {name: _as_arrow(own) for name, own in sample.table.items() if name not in columns}
-    added: dict[str, Any] = {"row": sample.row}
-    added |= {} if sample.patient is None else {"patient": sample.patient + 1}
-    added |= {} if sample.sampling is None else {"weight": sample.observed.weights}
-    in_front = {f"{name}_" if name in columns else name: values for name, values in added.items()}
-    return pa.table(in_front | columns)
-
-
-def write_cleaned(folder: Path, samples: dict[str, Sample]) -> None:
-    folder.mkdir()
-    for cohort, sample in samples.items():
-        name = "cleaned" if cohort == MAIN else short_name(f"cleaned_{cohort}")
-        table = _rows(sample)
-        # Looking for repeats among measurements would take most of the time.
-        coded = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
-        parquet.write_table(
-            table, folder / f"{name}.parquet", use_dictionary=coded, write_statistics=False
-        )
 
 
 def _amounts(names: list[str], values: Floats) -> pd.DataFrame:

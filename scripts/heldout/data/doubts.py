@@ -83,7 +83,7 @@ def missing_codes(
     if column.levels is None:
         codes = suspected_codes(column.values)
         # Among hundreds of columns, some have a stray value or two that looks like a code.
-        if len(variables.raw.columns) > 100 and np.isin(column.values, codes).sum() < 3:
+        if codes and len(variables.raw.columns) > 100 and np.isin(column.values, codes).sum() < 3:
             codes = [code for code in codes if abs(code) >= 99 and abs(code) % 10 == 9]
         if of_outcome and len(values := column.present()) <= MOST_CODES:
             odd = (values < 0) | (values > 6)

@@ -1,18 +1,22 @@
-"""Write the results that other programs read: tables, models, folds and held-out predictions."""
+"""Write the results that other programs read: tables, models, rows, folds and predictions."""
 
 import json
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyarrow import csv
+from pyarrow import csv, parquet
 
 from heldout.config.jobs import Predicted
+from heldout.config.spec import MAIN
+from heldout.data.describe import as_series
 from heldout.files import short_name
 from heldout.report.results import Results, file_name
 from heldout.sample import Sample
+from heldout.table import Column
 from heldout.tables import key_columns, write_csv
 from heldout.validate.gather import with_updates
 from heldout.validate.predictions import Predictions
@@ -30,6 +34,35 @@ def write_models(folder: Path, results: Results) -> None:
     for name, model in results.kept_models.items():
         content = results.model_file(name, model).to_json()
         (folder / f"{short_name(name)}.json").write_text(content, encoding="utf-8")
+
+
+def _as_arrow(column: Column) -> pa.Array:
+    if column.levels is None:
+        return pa.array(column.values, from_pandas=True)
+    return pa.array(as_series(column))
+
+
+def _cleaned(sample: Sample) -> pa.Table:
+    """`row`, `patient` and `weight` get an underscore if the data have such a column."""
+    columns: dict[str, Any] = dict(sample.outcome.columns(sample.y))
+    columns |= {name: _as_arrow(own) for name, own in sample.table.items() if name not in columns}
+    added: dict[str, Any] = {"row": sample.row}
+    added |= {} if sample.patient is None else {"patient": sample.patient + 1}
+    added |= {} if sample.sampling is None else {"weight": sample.observed.weights}
+    in_front = {f"{name}_" if name in columns else name: values for name, values in added.items()}
+    return pa.table(in_front | columns)
+
+
+def write_cleaned(folder: Path, samples: Mapping[str, Sample]) -> None:
+    folder.mkdir()
+    for cohort, sample in samples.items():
+        name = "cleaned" if cohort == MAIN else short_name(f"cleaned_{cohort}")
+        table = _cleaned(sample)
+        # Looking for repeats among measurements would take most of the time.
+        coded = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
+        parquet.write_table(
+            table, folder / f"{name}.parquet", use_dictionary=coded, write_statistics=False
+        )
 
 
 def write_folds(path: Path, predicted: list[Predicted], sample: Sample) -> None:

@@ -151,7 +151,9 @@ def write_page(folder: Path, results: Results) -> None:
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         pictures = figures if "png" in analysis.figure_formats else Path(scratch)
         files = render.Files(figures, analysis.figure_formats, analysis.dpi, pictures)
-        with meanwhile([partial(render.save, panel, files) for panel in panels_of(sections)]):
+        # The tallest take the longest, and would leave the other cores idle if they came last.
+        panels = sorted(panels_of(sections), key=lambda panel: -panel.size[1])
+        with meanwhile([partial(render.save, panel, files) for panel in panels]):
             template = _template()
         with meanwhile([partial(write_word, folder / "report.docx", results, sections, pictures)]):
             html = page(template, results, sections, figures)
