@@ -111,6 +111,12 @@ def minutes(wildcards, input, attempt):
     return workload.minutes(*cost(input)) * 2 ** (attempt - 1)
 
 
+def early_if_long(wildcards, input):
+    """A long job that can't be divided goes before the folds. A short one fills a gap after them."""
+    job = store.load(input.settings, Job)
+    return 4.5 if plan and workload.seconds(job.settings, plan.sizes) > workload.LONG else 3
+
+
 def show_closing_lines():
     closing = RESULTS / "work/report/closing.txt"
     if closing.exists() and closing.stat().st_mtime >= STARTED:

@@ -9,7 +9,7 @@ rule explain:
         directory("results/{name}/work/data-{data}/explain/{key}"),
     log:
         "results/{name}/work/data-{data}/explain/{key}.log",
-    priority: 3
+    priority: early_if_long
     conda:
         ENVIRONMENT
     resources:

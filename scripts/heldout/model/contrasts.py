@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heldout.arrays import Floats, copies
+from heldout.arrays import Floats, copies, quantiles_of_sorted
 from heldout.model.made_up import MadeUp
 
 # A model with more predictors has contrasts for those with the largest effects.
@@ -27,8 +27,8 @@ def _values(made_up: MadeUp, name: str, weights: Floats) -> Floats:
     column = made_up.table[name]
     if name in made_up.model.levels:
         return column.present()[:_MOST_LEVELS]
-    values = copies(column.values[seen := ~np.isnan(column.values)], weights[seen])
-    quartiles = np.quantile(values, [0.25, 0.75])
+    values = np.sort(copies(column.values[seen := ~np.isnan(column.values)], weights[seen]))
+    quartiles = quantiles_of_sorted(values, np.array([0.25, 0.75]))
     if np.ptp(quartiles) == 0 or np.isin(values, (0, 1)).all():
         return np.unique([values.min(), values.max()])
     return np.array([float(f"{value:.12g}") for value in quartiles])

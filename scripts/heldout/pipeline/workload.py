@@ -17,7 +17,8 @@ from heldout.formula.terms import BASES, basis_size, terms_of
 
 # Work of up to this many seconds is not worth dividing.
 QUICK = 1
-_SECONDS_A_JOB = 15
+# Longer work is divided, where it can be.
+LONG = 15
 _MOST_JOBS = 64
 _BYTES_A_CELL = 5
 _TEXT = (".csv", ".tsv", ".txt")
@@ -169,5 +170,5 @@ def job_count(duration: float, pieces: int, chosen: int | None) -> int:
     """A power of two, which fills any usual number of cores. It does not depend on --cores, so
     that work done with one setting is reused with another.
     """
-    enough = 2 ** max(1, math.ceil(math.log2(duration / _SECONDS_A_JOB))) if duration > QUICK else 1
+    enough = 2 ** max(1, math.ceil(math.log2(duration / LONG))) if duration > QUICK else 1
     return min(pieces, chosen or min(enough, _MOST_JOBS))

@@ -4,8 +4,8 @@ The batch starts from the solution for all rows and shares its curvature, so a s
 products. A member that this does not settle is handed back, to be fitted on its own.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -21,6 +21,10 @@ _CACHE_CELLS = 65_536
 
 # From some members' changes in the linear predictor of some rows, their weighted residuals.
 _Residuals = Callable[[Floats, Ints | slice, slice], Floats]
+
+
+def _pieces(n: int, step: int) -> Iterator[slice]:
+    return (slice(start, start + step) for start in range(0, n, step))
 
 
 @dataclass(frozen=True)
@@ -47,25 +51,29 @@ class SharedCurvature:
     """
 
     def __init__(self, data: Standardised, beta: Floats) -> None:
-        self.data, self.beta = data, beta
+        # The design is kept in single precision alone.
+        self.data, self.beta = replace(data, z=np.empty((len(data.z), 0))), beta
         n, lp = len(data.y), beta @ data.z
         local = data.likelihood.at(lp)
         self.whitener = np.linalg.inv(np.linalg.cholesky(gram(data.z, np.full(n, 1 / n))))
-        z = self.whitener @ data.z
+        self.z = z = np.empty(data.z.shape, np.float32)
+        for rows in _pieces(n, max(1024, _CACHE_CELLS // len(z))):
+            z[:, rows] = self.whitener @ data.z[:, rows]
         self.inverse = np.linalg.inv(local.information(z) / n)
         # About twenty rows for each direction of the design, however few rows carry it.
-        reach = np.cumsum(np.einsum("ji,ji->i", z, z)) / n
+        reach = np.cumsum(np.einsum("ji,ji->i", z, z), dtype=float) / n
         self.witnesses = np.unique(np.searchsorted(reach, np.arange(0.025, len(z), 0.05)))
         self.witness_design = data.z[:, self.witnesses]
         residual = local.residual / data.weights
         self.unit = (float(np.std(residual)) or 1.0) if data.family.is_linear else 1.0
-        self.z, self.lp, self.y, self.residual = (
-            values.astype(np.float32) for values in (z, lp, data.y, residual / self.unit)
+        self.lp, self.y, self.residual = (
+            values.astype(np.float32) for values in (lp, data.y, residual / self.unit)
         )
 
     def refit(self, weights: Floats, changes: Changes | None = None) -> tuple[Floats, Flags]:
         """For these counts: coefficients on the original scale, and which of them converged."""
-        weights = weights * self.data.weights
+        if (self.data.weights != 1).any():  # sampling weights
+            weights = weights * self.data.weights
         count, residuals = len(weights), self._residuals(weights)
         shift = np.zeros((count, len(self.beta)))
         totals, last = weights.sum(axis=1), np.full(count, np.inf)
@@ -120,7 +128,7 @@ class SharedCurvature:
             to_own = self.whitener[:, changes.columns] / self.data.sd[changes.columns - 1]
             at_start = self.beta[changes.columns] / self.data.sd[changes.columns - 1] / self.unit
             slopes = (at_start + shift @ to_own).astype(np.float32)
-        for rows in (slice(start, start + step) for start in range(0, n, step)):
+        for rows in _pieces(n, step):
             z = self.z[:, rows]
             moved = single @ z
             if changes:

@@ -17,6 +17,7 @@ from heldout.solvers.uncertainty import Uncertainty
 
 # Profile intervals refit the model some twenty times a coefficient. This bounds rows × size³.
 _PROFILE_BUDGET = 2e8
+_CELLS_AT_ONCE = 2_000_000
 
 
 class LogisticInference(LikelihoodInference):
@@ -26,16 +27,16 @@ class LogisticInference(LikelihoodInference):
         columns, start = estimable(data), data.standard(estimates)
         if columns.whitener is not None:
             start = np.linalg.solve(columns.whitener.T, start)
-        model = Logit(
-            data.y,
-            columns.design(data.z).T,
-            offset=np.zeros(len(data.y)) + offset_of(data.family),
-            check_rank=False,
-            hasconst=True,
-        )
+        z, offset = columns.design(data.z).T, np.zeros(len(data.y)) + offset_of(data.family)
+        # statsmodels copies a design as it works, so it gets a large one in parts.
+        step = _CELLS_AT_ONCE // z.shape[1]
+        parts = [
+            Logit(data.y[rows], z[rows], offset=offset[rows], check_rank=False, hasconst=True)
+            for rows in (slice(first, first + step) for first in range(0, len(z), step))
+        ]
         with np.errstate(over="ignore"):
-            covariance, method = np.linalg.inv(-model.hessian(start)), "model"
-            scores = None if patient is None else model.score_obs(start)
+            covariance, method = np.linalg.inv(-sum(own.hessian(start) for own in parts)), "model"
+            scores = None if patient is None else np.vstack([own.score_obs(start) for own in parts])
         if patient is not None:
             groups, count = clusters(data, patient)
             covariance = cov_cluster((scores, covariance), groups, use_correction=False)
