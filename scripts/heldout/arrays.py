@@ -1,5 +1,6 @@
 """Array types, and the few array operations that every layer uses."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,11 @@ def logit(risk: Any) -> Any:
     return np.log(risk / (1 - risk))
 
 
+def pieces(count: int, step: int) -> Iterator[slice]:
+    """For work that is quicker, or needs less memory, a little at a time."""
+    return (slice(start, start + step) for start in range(0, count, step))
+
+
 def copies(values: Floats, weights: Floats) -> Floats:
     """The values as the population holds them: each as often as its row weighs.
 
@@ -39,6 +45,23 @@ def copies(values: Floats, weights: Floats) -> Floats:
     order = np.argsort(values, kind="stable")
     reached = np.rint(np.cumsum(weights[order])).astype(np.intp)
     return np.repeat(values[order], np.diff(reached, prepend=0))
+
+
+def in_order(values: Floats) -> tuple[Ints, Floats]:
+    """As argsort, and the sorted values, in a third of the time.
+
+    Each value carries its position in its last bits.
+    """
+    last_bits = (1 << len(values).bit_length()) - 1
+    keys = np.ascontiguousarray(values, np.float64).view(np.int64) & ~last_bits
+    keys |= np.arange(len(values))
+    keys.view(np.float64).sort()
+    order = keys & last_bits
+    ordered = values[order]
+    if (ordered[1:] < ordered[:-1]).any():  # two values differed in those bits alone
+        mended = np.argsort(ordered, kind="stable")
+        return order[mended], ordered[mended]
+    return order, ordered
 
 
 def quantiles_of_sorted(ordered: Floats, shares: Floats) -> Floats:

@@ -58,7 +58,9 @@ def test_term_tests_respect_marginality_and_nested_models_are_compared():
     assert nested.statistic[0] == approx(R["linear"]["nested"])
 
 
-def test_likelihood_ratio_tests_and_cluster_robust_errors_agree_with_r():
+@pytest.mark.parametrize("cells_at_once", [30, 10**6])
+def test_likelihood_ratio_tests_and_cluster_robust_errors_agree_with_r(cells_at_once, monkeypatch):
+    monkeypatch.setattr("heldout.outcomes.binary.inference._CELLS_AT_ONCE", cells_at_once)
     formula = "age + sex + log(lactate) + hospital"
     assert analyse(ward(), formula).table("terms").statistic.tolist() == approx(
         R["logistic"]["drop"]

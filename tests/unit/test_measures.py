@@ -117,6 +117,13 @@ def test_lowess_is_that_of_r():
     assert_allclose(ranked.unranked(lowess(ranked, np.ones(len(Y))))[:20], R["lowess"], atol=1e-9)
 
 
+def test_the_weights_behind_the_curves_band_give_the_curve_and_any_line():
+    ranked, at = rank(GIVEN, Y, LOGISTIC), np.linspace(0.05, 0.8, 9)
+    smooth = Smooth.of(ranked, np.arange(len(Y)) % 3.0, bin_starts(ranked))
+    assert_allclose(smooth.operator(at) @ smooth.y, smooth(at))
+    assert_allclose(smooth.operator(at) @ (2 + 3 * smooth.x), 2 + 3 * at)
+
+
 def test_lowess_on_bins_stays_close_to_lowess_on_rows():
     ranked, at = rank(*drawn(30_000), LOGISTIC), np.linspace(0.05, 0.8, 9)
     exact = statsmodels_lowess(ranked.y, ranked.prediction, it=0, xvals=at)

@@ -13,9 +13,11 @@ from numpy.testing import assert_array_equal
 
 from heldout import limits
 from heldout.config.spec import ColumnRule, Reading, Source
+from heldout.data.doubts import padded_code
 from heldout.data.variables import Variables
 from heldout.errors import UserError
 from heldout.read.formats import read_file
+from heldout.words import exact
 from support import REFERENCES, analyse, lung
 
 LEVELS = ["Never", "Former", "Current"]
@@ -247,6 +249,7 @@ def test_a_workbook_with_several_sheets_needs_one_named():
         ("t.csv", "who,b\nx,1\ny,2\nTotal,3\n", "line 4 starts with 'Total'"),
         ("t.csv", "a,b\n", "no rows of data"),
         ("t.csv", "", "it is empty"),
+        ("t.csv", "Unnamed: 0,\na,\nb,\n", "no column but the row numbers"),
         ("t.csv", b"PK\x03\x04\x00\x00", "not a text file"),
         ("t.dta", "a,b\n1,2\n", "can't be read as a .dta file"),
         ("t.docx", "a", "its name must end in one of"),
@@ -324,6 +327,23 @@ def test_a_badly_named_column_stops_only_an_analysis_that_uses_it(header, name):
     assert cells(variables["a"]) == ["1"]
     with pytest.raises(UserError, match=r"duplicate column name|has values but no name"):
         variables[name]
+
+
+@pytest.mark.parametrize("odd", ["7", "", "0389", "n/a", " 12 "])
+@pytest.mark.parametrize("mark", ".,")
+def test_a_column_reads_the_same_among_many_as_alone(odd, mark, monkeypatch):
+    rows = np.random.default_rng(0).normal(size=(8, 12)).round(2).astype(str).tolist()
+    rows[5][6], names = odd, [f"x{j}" for j in range(12)]
+    content = "\n".join(";".join(row).replace(".", mark) for row in [names, *rows])
+
+    def found(block_cells):
+        monkeypatch.setattr("heldout.read.raw._BLOCK_CELLS", block_cells)
+        variables = text(content)
+        return [(cells(variables[name]), padded_code(variables, name)) for name in names]
+
+    assert found(40) == found(1)
+    assert found(40)[11] == ([exact(float(row[11])) for row in rows], "")
+    assert found(40)[6][1] == ("0389" if odd == "0389" else "")
 
 
 def test_a_code_keeps_its_zeros():

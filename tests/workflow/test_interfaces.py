@@ -31,6 +31,13 @@ def test_a_dry_run_lists_every_job():
     assert listed["bootstrap"] == 2
 
 
+@pytest.mark.parametrize(("rows", "is_early"), [(200, False), (200_000, True)])
+def test_a_long_explain_job_goes_before_the_folds(rows, is_early):
+    planned = snakemake(configured(simulated(rows), "poly(x1, 20) * x2 * x3"), "--dry-run")
+    priority = dict(re.findall(r"^rule (\w+):\n(?:    .*\n)*?    priority: (.*)", planned, re.M))
+    assert (float(priority["explain"]) > float(priority["predict"])) == is_early
+
+
 def test_the_command_ends_on_the_answer_or_the_cause_and_passes_flags_through():
     config = configured(simulated(), folds=3)
     status, lines = command(config, "--config", "folds=4")

@@ -238,7 +238,7 @@ class PenalisedSpec(FormulaSpec):
 
     def seconds(self, rows: float, width: Width, in_batch: bool = False) -> float:
         size = width(self.formula) + 1
-        fit = 0.005 + rows * size * 1e-7
+        fit = 0.005 + rows * size * 2e-8
         if self.tuned:
             fit = len(self.alphas) * (0.02 + rows * (1.5e-6 + size * 1e-7))
         return fit + self.imputing_seconds(rows, width)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from heldout.arrays import Floats, quantiles_of_sorted
+from heldout.arrays import Floats, pieces, quantiles_of_sorted
 from heldout.config.spec import MAIN
 from heldout.sample import Sample
 from heldout.table import Column
@@ -62,7 +62,7 @@ def _characteristics(sample: Sample, development: Sample, predictors: list[str])
         rows = np.flatnonzero(flags)
         parts = [
             _amounts(names, np.array([columns[name].values[rows] for name in names]))
-            for names in (amounts[start : start + step] for start in range(0, len(amounts), step))
+            for names in (amounts[own] for own in pieces(len(amounts), step))
         ]
         parts += [
             _shares(name, columns[name].take(rows), development.table[name]) for name in factors

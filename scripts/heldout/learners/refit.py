@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from heldout.arrays import Floats
+from heldout.arrays import Floats, pieces
 from heldout.formula.syntax import names_in
 from heldout.formula.terms import is_learnt
 from heldout.learners.formula import FormulaLearner, Prepared
@@ -42,8 +42,8 @@ class Refitter:
             yield from self._with_same_columns(weights)
             return
         step = max(1, _OWN_CELLS // max(len(self.varying) * self.learner.sample.n, 1))
-        for start in range(0, len(weights), step):
-            yield from self._with_own_columns(weights[start : start + step])
+        for members in pieces(len(weights), step):
+            yield from self._with_own_columns(weights[members])
 
     def _with_same_columns(self, weights: Floats) -> Iterator[Developed | None]:
         whole, (coefficients, converged) = self.whole, self.curvature.refit(weights)

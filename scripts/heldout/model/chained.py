@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from heldout.arrays import Flags, Floats, Ints
+from heldout.arrays import Flags, Floats, Ints, in_order
 from heldout.model.impute import Feature, Imputation, feature_values
 from heldout.solvers.standardise import gram
 from heldout.streams import Purpose, Stream, uniforms
@@ -43,19 +43,21 @@ class _Random:
 
 def _donors(fitted: Floats, weights: Floats, target: Floats, random: _Random) -> Ints:
     """For each prediction in `target`, the observed row that lends it its value."""
+    span = np.ptp(fitted) or 1
     # Rows with the same prediction come in a random order, and are entered at a random place.
-    order = np.argsort(fitted + 1e-9 * (np.ptp(fitted) or 1) * random.uniform(len(fitted)))
-    ordered = fitted[order]
+    order, _ = in_order(fitted + 1e-9 * span * random.uniform(len(fitted)))
+    ordered, donors = fitted[order], np.empty(len(target), np.intp)
+    turn, target = in_order(target)  # searches are several times quicker in order
     above = np.searchsorted(ordered, target).clip(0, len(fitted) - 1)
     below = np.maximum(above - 1, 0)
     nearest = ordered[np.where(target - ordered[below] < ordered[above] - target, below, above)]
-    reach = 2e-9 * (np.ptp(fitted) or 1)
-    first, end = np.searchsorted(ordered, [nearest - reach, nearest + reach])
+    first, end = np.searchsorted(ordered, [nearest - 2e-9 * span, nearest + 2e-9 * span])
     spare = np.maximum(_DONORS - (end - first), 0)
     first, end = np.maximum(first - spare // 2, 0), np.minimum(end + (spare + 1) // 2, len(fitted))
     reached = np.append(0, np.cumsum(weights[order]))
-    place = reached[first] + random.uniform(len(target)) * (reached[end] - reached[first])
-    return order[(np.searchsorted(reached, place, side="right") - 1).clip(first, end - 1)]
+    place = reached[first] + random.uniform(len(target))[turn] * (reached[end] - reached[first])
+    donors[turn] = order[(np.searchsorted(reached, place, side="right") - 1).clip(first, end - 1)]
+    return donors
 
 
 class _Chain:

@@ -4,12 +4,13 @@ import numpy as np
 
 from heldout.arrays import Floats, round_values
 from heldout.formula.syntax import names_in
-from heldout.model.fitted import Forecast
+from heldout.model.fitted import Forecast, Model
 from heldout.model.made_up import MadeUp
 from heldout.outcomes import Outcome
 from heldout.tables import Tables
 
 _MOST_PREDICTORS, _MOST_LEVELS = 14, 12
+LIMITS = f"2 to {_MOST_PREDICTORS} predictors of up to {_MOST_LEVELS} levels"
 
 
 def _marks(made_up: MadeUp, name: str) -> Floats:
@@ -28,12 +29,18 @@ def _marks(made_up: MadeUp, name: str) -> Floats:
     return np.unique([*ends, *between[apart]])
 
 
+def obstacle(model: Model) -> str:
+    """Why no points could stand for it, if that is so. It completes "It has no nomogram, as"."""
+    if model.competing is not None:
+        return "its risk depends on two linear predictors"
+    if any(len(names_in(value)) != 1 for value in model.design.values):
+        return "the points for one predictor would depend on another"
+    return ""
+
+
 def nomogram(made_up: MadeUp, outcome: Outcome) -> Tables:
-    """Only where the points of one predictor depend on no other, and their total says all."""
-    model, tables = made_up.model, Tables()
-    adds_up = all(len(names_in(value)) == 1 for value in model.design.values)
-    names = made_up.used
-    if not adds_up or model.competing is not None or not 1 < len(names) <= _MOST_PREDICTORS:
+    model, names, tables = made_up.model, made_up.used, Tables()
+    if not 1 < len(names) <= _MOST_PREDICTORS or obstacle(model):
         return tables
     marks = {name: _marks(made_up, name) for name in names}
     if not all(1 < len(own) <= _MOST_LEVELS for own in marks.values()):

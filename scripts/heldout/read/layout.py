@@ -72,6 +72,8 @@ def assemble(header: list[str], columns: list[Any], lines: Ints, guesses: list[s
     )
     if name in ("", "Unnamed: 0", "...1") and len(pc.unique(cells)) == len(cells):
         del used[0]
+        if not used:
+            raise UserError("it has no column but the row numbers.")
         guesses.append("The first column has no name, and was passed over as row numbers.")
     table = named((name for name, _ in used), text_columns([cells for _, cells in used]))
     return RawTable(table, lines, guesses=guesses)

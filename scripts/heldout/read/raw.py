@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from heldout.arrays import Ints
+from heldout.arrays import Ints, pieces
 from heldout.errors import UserError, listing, suggestion
 from heldout.words import exact
 
@@ -49,8 +49,8 @@ class RawColumn:
 
 
 def text_columns(columns: Sequence[Any]) -> Iterator[RawColumn]:
-    for start in range(0, len(columns), step := max(1, _BLOCK_CELLS // len(columns[0]))):
-        together = columns[start : start + step]
+    for own in pieces(len(columns), max(1, _BLOCK_CELLS // len(columns[0]))):
+        together = columns[own]
         block = Block(together) if len(together) > 1 else None
         for position, cells in enumerate(together):
             yield RawColumn(cells, block=block, position=position)

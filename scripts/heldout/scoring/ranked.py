@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from heldout.arrays import Floats, Ints, Responses
+from heldout.arrays import Floats, Ints, Responses, in_order
 from heldout.solvers.families import LOGISTIC, RowFamily
 
 _CONDENSE_FROM = 10_000
@@ -83,22 +83,8 @@ class Ranked:
         return original
 
 
-def _sorted(values: Floats) -> tuple[Ints, Floats]:
-    """As argsort, in a third of the time: each value carries its position in its last bits."""
-    last_bits = (1 << len(values).bit_length()) - 1
-    keys = np.ascontiguousarray(values, np.float64).view(np.int64) & ~last_bits
-    keys |= np.arange(len(values))
-    keys.view(np.float64).sort()
-    order = keys & last_bits
-    ordered = values[order]
-    if (ordered[1:] < ordered[:-1]).any():  # two values differed in those bits alone
-        mended = np.argsort(ordered, kind="stable")
-        return order[mended], ordered[mended]
-    return order, ordered
-
-
 def rank(lp: Floats, y: Responses, family: RowFamily) -> Ranked:
-    order, lp = _sorted(lp)
+    order, lp = in_order(lp)
     # A matrix product can round two identical patients differently. They are still a tie.
     scale = abs(lp[len(lp) // 2]) + family.lp_unit
     rises = lp[1:] - lp[:-1] > 1e-13 * scale

@@ -4,13 +4,13 @@ The batch starts from the solution for all rows and shares its curvature, so a s
 products. A member that this does not settle is handed back, to be fitted on its own.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from heldout.arrays import Flags, Floats, Ints
+from heldout.arrays import Flags, Floats, Ints, pieces
 from heldout.solvers.families import RowFamily
 from heldout.solvers.standardise import Standardised, clearly_independent, gram
 
@@ -21,10 +21,6 @@ _CACHE_CELLS = 65_536
 
 # From some members' changes in the linear predictor of some rows, their weighted residuals.
 _Residuals = Callable[[Floats, Ints | slice, slice], Floats]
-
-
-def _pieces(n: int, step: int) -> Iterator[slice]:
-    return (slice(start, start + step) for start in range(0, n, step))
 
 
 @dataclass(frozen=True)
@@ -57,7 +53,7 @@ class SharedCurvature:
         local = data.likelihood.at(lp)
         self.whitener = np.linalg.inv(np.linalg.cholesky(gram(data.z, np.full(n, 1 / n))))
         self.z = z = np.empty(data.z.shape, np.float32)
-        for rows in _pieces(n, max(1024, _CACHE_CELLS // len(z))):
+        for rows in pieces(n, max(1024, _CACHE_CELLS // len(z))):
             z[:, rows] = self.whitener @ data.z[:, rows]
         self.inverse = np.linalg.inv(local.information(z) / n)
         # About twenty rows for each direction of the design, however few rows carry it.
@@ -128,7 +124,7 @@ class SharedCurvature:
             to_own = self.whitener[:, changes.columns] / self.data.sd[changes.columns - 1]
             at_start = self.beta[changes.columns] / self.data.sd[changes.columns - 1] / self.unit
             slopes = (at_start + shift @ to_own).astype(np.float32)
-        for rows in _pieces(n, step):
+        for rows in pieces(n, step):
             z = self.z[:, rows]
             moved = single @ z
             if changes:

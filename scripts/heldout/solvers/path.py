@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heldout.arrays import Flags, Floats, Ints
+from heldout.arrays import Flags, Floats, Ints, pieces
 from heldout.solvers.likelihood import Family, Local
 from heldout.solvers.standardise import gram
 
@@ -180,11 +180,10 @@ def product(batch: Floats, matrix: Floats) -> Floats:
 def spreads(z: Floats, share: Floats) -> tuple[Floats, Floats]:
     """Each column's mean and standard deviation under each row of weights that sum to 1."""
     mean, square = np.empty((2, len(z), len(share)))
-    step = max(1, 50_000 // z.shape[1])
-    for start in range(0, len(z), step):
-        piece = z[start : start + step].astype(float)
-        mean[start : start + step] = piece @ share.T
-        square[start : start + step] = np.square(piece, out=piece) @ share.T
+    for own in pieces(len(z), max(1, 50_000 // z.shape[1])):
+        piece = z[own].astype(float)
+        mean[own] = piece @ share.T
+        square[own] = np.square(piece, out=piece) @ share.T
     variance = square - mean**2
     sd = np.where(variance > 1e-12 * square, np.sqrt(np.abs(variance)), _CONSTANT)
     return mean.T, np.ascontiguousarray(sd.T)

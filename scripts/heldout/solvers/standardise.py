@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from heldout.arrays import Flags, Floats, Ints
+from heldout.arrays import Flags, Floats, Ints, pieces
 from heldout.solvers.likelihood import Family, Likelihood
 
 # A Gram matrix can't show that a column adds under this share of its variance to the earlier ones.
@@ -79,7 +79,7 @@ def standardise(x: Floats, y: Floats, weights: Floats, family: Family) -> Standa
     z[0] = 1
     mean, sd = np.empty((2, len(x)))
     step = max(1, 40_000 // len(rows))  # a few columns at a time stay in the cache
-    for own in (slice(start, start + step) for start in range(0, len(x), step)):
+    for own in pieces(len(x), step):
         body = np.take(x[own], rows, axis=1, out=z[1:][own], mode="clip")
         mean[own] = body @ share
         body -= mean[own, None]
@@ -97,8 +97,8 @@ def gram(z: Floats, weights: Floats) -> Floats:
     """Z W Z', in pieces that fit the cache."""
     total = np.zeros((len(z), len(z)))
     root, step = np.sqrt(weights), max(1024, 100_000 // len(z))
-    for start in range(0, len(weights), step):
-        piece = z[:, start : start + step] * root[start : start + step]
+    for rows in pieces(len(weights), step):
+        piece = z[:, rows] * root[rows]
         total += piece @ piece.T
     return total
 

@@ -8,7 +8,7 @@ from scipy import optimize, special
 from statsmodels.discrete.discrete_model import Logit
 from statsmodels.stats.sandwich_covariance import cov_cluster
 
-from heldout.arrays import Flags, Floats, Ints, Z, expit
+from heldout.arrays import Flags, Floats, Ints, Z, expit, pieces
 from heldout.outcomes.inference import Inference, LikelihoodInference, Test, clusters
 from heldout.solvers.firth import firth
 from heldout.solvers.offset import offset_of
@@ -29,10 +29,9 @@ class LogisticInference(LikelihoodInference):
             start = np.linalg.solve(columns.whitener.T, start)
         z, offset = columns.design(data.z).T, np.zeros(len(data.y)) + offset_of(data.family)
         # statsmodels copies a design as it works, so it gets a large one in parts.
-        step = _CELLS_AT_ONCE // z.shape[1]
         parts = [
             Logit(data.y[rows], z[rows], offset=offset[rows], check_rank=False, hasconst=True)
-            for rows in (slice(first, first + step) for first in range(0, len(z), step))
+            for rows in pieces(len(z), _CELLS_AT_ONCE // z.shape[1])
         ]
         with np.errstate(over="ignore"):
             covariance, method = np.linalg.inv(-sum(own.hessian(start) for own in parts)), "model"

@@ -10,6 +10,7 @@ from heldout import words
 from heldout.config.spec import MAIN
 from heldout.formula.syntax import names_in
 from heldout.model.effects import MOST_CURVES, MOST_LINES
+from heldout.model.nomogram import LIMITS, obstacle
 from heldout.report import privacy
 from heldout.report.blocks import Block, Figure, Figures, Grid, Text
 from heldout.report.plots import models as plots
@@ -191,14 +192,9 @@ def curves(results: Results, model: str) -> Figures:
 
 
 def _why_no_nomogram(results: Results, name: str) -> str:
-    model = results.kept_models[name]
     if name not in results.specs:
         return "none is drawn for an update"
-    if model.competing is not None:
-        return "its risk depends on two linear predictors"
-    if any(len(names_in(value)) > 1 for value in model.design.values):
-        return "the points for one predictor would depend on another"
-    return "that takes 2 to 14 predictors of up to 12 levels"
+    return obstacle(results.kept_models[name]) or f"that takes {LIMITS}"
 
 
 def nomogram(results: Results, model: str) -> Block:
