@@ -53,7 +53,7 @@ def test_the_results_cite_the_best_model_alone_and_give_its_lead_over_the_others
     assert re.search(rf"{cited}\. Each predictor's share of the gain", text)
     assert "Equation of" not in text_of(outcome)
     (pair,) = outcome.table("comparisons", metric="auc_fold_mean", design="cv").itertuples()
-    stated = float(re.search(r"“trees” differed by (\S+)", text)[1])
+    stated = float(re.search(r"“trees” minus another's was (\S+)", text)[1])
     assert stated == approx(-pair.difference, abs=0.005)
 
 

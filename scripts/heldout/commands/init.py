@@ -8,6 +8,7 @@ import numpy as np
 import yaml
 
 from heldout import limits
+from heldout.arrays import Floats
 from heldout.commands import starter_time
 from heldout.config.checks import load_analysis
 from heldout.config.models import RegressionSpec
@@ -22,6 +23,7 @@ from heldout.errors import UserError, concerning, listing
 from heldout.formula.design import count_columns
 from heldout.formula.syntax import name as column_name
 from heldout.formula.syntax import show
+from heldout.formula.terms import terms_of
 from heldout.learners.regression import Regression
 from heldout.outcomes import define_outcome
 from heldout.outcomes.outcome import MOST_CODES
@@ -30,7 +32,7 @@ from heldout.sample import Sample
 from heldout.table import Column
 from heldout.validate.assign import most_folds
 from heldout.validate.optimism import under_corrects
-from heldout.words import exact
+from heldout.words import exact, series
 
 _LISTED = 60
 
@@ -70,9 +72,14 @@ def write_starter(
         raise UserError(f"'{output}' exists, and is never overwritten. Name another with --output.")
     outcome = " ".join(outcome.split())
     variables = Variables(read_file(source), Reading()).spelt_as([outcome, time or outcome])
+    with concerning("--time"):
+        times = variables[time].values if time else None
     with concerning("--outcome"):
-        define = _ending if time else _outcome
-        response, in_data, in_columns = define(variables, outcome, event)
+        response, in_data, in_columns = (
+            _outcome(variables, outcome, event)
+            if times is None
+            else _ending(variables, outcome, event, times)
+        )
     rows, at_top = np.flatnonzero(~np.isnan(response.values)), []
     if time:
         with concerning("--time"):
@@ -81,7 +88,11 @@ def write_starter(
         in_columns, at_top = [*in_columns, *more], [horizon]
     ending = response.values[rows]
     ending = 1.0 * (ending == ending.min()) if time else ending
-    profiles = [profile(variables, n, rows, ending) for n in variables if n not in (outcome, time)]
+    profiles = [
+        profile(variables, name, rows, response.values[rows], ending)
+        for name in variables
+        if name not in (outcome, time)
+    ]
     patient, choice = _patient(variables, rows, outcome, profiles)
     profiles = [replace(p, unfit="it is the id") if p.name == patient else p for p in profiles]
     predictors = [p for p in profiles if not p.unfit]
@@ -115,14 +126,17 @@ def write_starter(
         yaml.safe_load("\n".join([*lines, "    penalty: ridge" if predictors else ""]))
     )
     sample = clean_cohorts(analysis.cleaning)[MAIN].sample
-    lines += _design_lines(sample, RegressionSpec("main", _formula(profiles), impute=incomplete))
+    penalty = _penalty(sample, RegressionSpec("main", _formula(profiles), impute=incomplete))
+    lines += [line for choice in penalty for line in choice.lines(4)]
+    lines += _design_lines(sample, _formula(profiles))
     with output.open("x", encoding="utf-8") as file:
         file.write("\n".join(lines) + "\n")
 
     told = [
         f"Wrote {output}, with {len(predictors):,} predictors of {outcome}.",
-        f"The outcome is {describe_column(response)}. The model is {sample.outcome.regression}.",
-        *(f"  Check: {choice.why}" for choice in [*in_data, *in_columns, *at_top] if choice.why),
+        f"The outcome is {describe_column(response.categorical() if time else response)}. "
+        f"The model is {sample.outcome.regression}.",
+        *(f"  Check: {own.why}" for own in [*in_data, *in_columns, *at_top, *penalty] if own.why),
         *[f"  {p.name}: left out, as {p.unfit}" for p in profiles if p.unfit][:20],
     ]
     return "\n".join([*told, f"Read it, then: {command}"])
@@ -158,18 +172,19 @@ def _outcome(
 
 
 def _ending(
-    variables: Variables, name: str, event: str | None
+    variables: Variables, name: str, event: str | None, times: Floats
 ) -> tuple[Column, list[_Choice], list[_Choice]]:
     """As `_outcome`, for one that says how follow-up ended."""
     rows = np.flatnonzero(~np.isnan(variables[name].values))
     column, doubt = settled(variables, name, rows, is_outcome=True)
     if not 0 < (count := len(column.present())) <= 2 * MOST_CODES:
         raise UserError(f"with --time it says how follow-up ended, but it has {count:,} values.")
-    chosen, competing, censored = starter_time.states(column, event)
+    chosen, competing, censored = starter_time.states(column, event, times)
     is_plain = not competing and (event or (chosen.casefold(), *censored) in (("1", "0"), ("1",)))
-    why = (
-        "" if is_plain else f"Assumed: '{chosen}' is the event, and {listing(censored)} censoring."
-    )
+    counts = (f"'{column.text(v)}' in {(column.values == v).sum():,}" for v in column.present())
+    why = f"Column '{name}' is {series(list(counts))} rows. Assumed: "
+    why += f"{listing(censored)} is censoring" + ("." if event else f", and '{chosen}' the event.")
+    why = "" if is_plain else why
     choices = [_Choice(f"event: {quoted(chosen)}", why)]
     if competing or len(censored) > 1:
         why = f"Assumed: after {listing(competing)}, the event can't happen." if competing else ""
@@ -184,7 +199,8 @@ def _follow_up(
     rows = np.flatnonzero(~np.isnan(ending.values + variables[name].values))
     column, doubt = settled(variables, name, rows)
     rows, states = rows[~np.isnan(column.values[rows])], ending.categorical()
-    events = states.values[rows] == states.position(starter_time.states(ending, event)[0])
+    chosen = starter_time.states(ending, event, variables[name].values)[0]
+    events = states.values[rows] == states.position(chosen)
     if column.levels is not None or not events.any():
         raise UserError(f"column '{name}' must hold a number for some patients with the event.")
     time = column.values[rows]
@@ -215,21 +231,25 @@ def _formula(profiles: list[Profile]) -> str:
     return " - ".join([".", *dropped]) if len(kept) > _LISTED else " + ".join(kept) or "1"
 
 
-def _design_lines(sample: Sample, spec: RegressionSpec) -> list[str]:
-    learner, lines = Regression(sample, spec), []
+def _penalty(sample: Sample, spec: RegressionSpec) -> list[_Choice]:
+    """Ridge, if the model would have too many parameters without it, or no estimates."""
+    learner = Regression(sample, spec)
     size = count_columns(learner.terms, sample.table)
     if size > limits.UNPENALISED_COLUMNS / 4 or under_corrects(sample, size):
-        lines.append(
-            "    penalty: ridge # the predictors are many for these rows; lasso would select"
-        )
-    elif (
-        any(len(levels) < 2 for levels in learner.levels.values())
-        or learner.develop_one(np.ones(sample.n), ()).notes.irregular
-    ):
-        lines.append("    penalty: ridge # some predictors are redundant, or give the outcome away")
+        return [_Choice("penalty: ridge # many predictors for these rows; lasso would select")]
+    try:
+        learner.check_size(size)
+        learner.finish(learner.develop_one(np.ones(sample.n), ()))
+    except UserError as error:
+        return [_Choice("penalty: ridge", f"Without a penalty the run would stop: {error}")]
+    return []
+
+
+def _design_lines(sample: Sample, formula: str) -> list[str]:
+    size = count_columns(terms_of(formula, sample.dot), sample.table)
     if (folds := min(10, most_folds(sample))) < 2:
         raise UserError("there are too few events or rows to validate a model.")
-    lines += ["", "seed: 1", f"folds: {folds}"]
+    lines = ["", "seed: 1", f"folds: {folds}"]
     if size > sample.n:
         lines.append("bootstrap: 0 # it corrects too little with more predictors than rows")
     else:

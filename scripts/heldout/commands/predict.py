@@ -22,6 +22,7 @@ from heldout.tables import as_text, write_csv
 from heldout.words import exact, series
 
 _OUTSIDE = "is outside the development range"
+_CAPPED = "a risk of 1 means very high, and not certain"
 
 
 def open_model(path: Path) -> ModelFile:
@@ -82,6 +83,9 @@ def score(stored: ModelFile, raw: RawTable) -> pd.DataFrame:
     table = {name: variables.if_given(name) for name in model.inputs}
     table |= {name: variables[name] for name in model.design.inputs}
     faults: dict[int, list[str]] = {row: [why] for row, why in strays.items()}
+    for row, why in strays.items():
+        if stored.ranges.get(why.partition(": '")[0]) == [0, 1]:
+            faults[row] = [f"{why} (0 is no, and 1 yes)"]
     imputed: dict[int, list[str]] = {}
     for name in model.design.inputs:
         for row in np.flatnonzero(np.isnan(table[name].values)).tolist():
@@ -117,10 +121,13 @@ def score(stored: ModelFile, raw: RawTable) -> pd.DataFrame:
         for row in np.flatnonzero((column.values < low) | (column.values > high)).tolist():
             remark = f"{name} {_OUTSIDE}, {low:g} to {high:g}"
             notes[row] = "; ".join(filter(None, [notes[row], remark]))
-    for row, reasons in faults.items():
-        notes[row] = f"not scored: {'; '.join(reasons)}"
     with np.errstate(invalid="ignore"):
         each = {own: stored.outcome.link.mean(forecast.at(own)) for own in stored.outcome.horizons}
+    if model.competing is not None:
+        for row in np.flatnonzero(np.max(list(each.values()), axis=0) > 1 - 1e-12).tolist():
+            notes[row] = "; ".join(filter(None, [notes[row], _CAPPED]))
+    for row, reasons in faults.items():
+        notes[row] = f"not scored: {'; '.join(reasons)}"
     added = {"prediction": each[stored.outcome.horizons[0]]}
     added |= {f"prediction_{exact(horizon)}": risk for horizon, risk in each.items() if horizon}
     if about := stored.uncertainty:

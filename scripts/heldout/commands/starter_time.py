@@ -13,22 +13,30 @@ _DEATH = re.compile(r".*(death|dead|died).*", re.IGNORECASE)
 _DAYS_A_YEAR = 365.25
 
 
-def states(column: Column, event: str | None) -> tuple[str, list[str], list[str]]:
-    """The event, the competing events and censoring, which is the first value if no name says."""
-    levels = list(column.categorical().levels or ())
-    if event is not None and (position := column.categorical().position(event)) is not None:
+def states(column: Column, event: str | None, time: Floats) -> tuple[str, list[str], list[str]]:
+    """The event, the competing events and censoring.
+
+    If no name says which is censoring, it is the first of two values, or of more the one with the
+    longest follow-up.
+    """
+    column = column.categorical()
+    levels = list(column.levels or ())
+    times = {level: time[column.values == position] for position, level in enumerate(levels)}
+    if event is not None and (position := column.position(event)) is not None:
         event = levels[position]
     others = [level for level in levels if level != event]
     censored = [level for level in others if _CENSORED.fullmatch(level)]
-    if not censored and len(levels) > 1:
+    if not censored and len(levels) == 2:
         censored = others[:1]
+    elif not censored and len(levels) > 2:
+        censored = [max(others, key=lambda level: np.median(np.nan_to_num(times[level])))]
     rest = [level for level in others if level not in censored]
     if event is None and not rest:
         raise UserError(
             "every value of the outcome seems to mean censoring. Name one with --event."
         )
-    # Death rules other events out, and they don't rule it out.
-    event = event or min(rest, key=lambda level: bool(_DEATH.fullmatch(level)))
+    # Death rules other events out, and they don't rule it out. Otherwise the commonest is meant.
+    event = event or min(rest, key=lambda own: (bool(_DEATH.fullmatch(own)), -len(times[own])))
     return event, [level for level in rest if level != event], censored
 
 

@@ -192,7 +192,23 @@ def is_follow_up(name: str, column: Column, y: Floats) -> bool:
         return False
     shorter, longer = sorted((y == y.min(), y == y.max()), key=lambda own: np.median(time[own]))
     # Where follow-up has a fixed end, most of those without the event reach it, and few others.
-    return is_named or bool(at_end[longer].mean() > 0.5 and at_end[shorter].mean() < 0.05)
+    runs_out = at_end[longer].mean() > 0.5 and at_end[shorter].mean() < 0.05
+    # On a scale, the others pile up at the opposite end. Events are spread over time.
+    return is_named or bool(runs_out and (time[shorter] == time.min()).mean() < 0.5)
+
+
+def restates_outcome(column: Column, outcome: Floats) -> bool:
+    """Whether it is the outcome in other codes or units, beyond any chance."""
+    seen = ~np.isnan(column.values + outcome)
+    x, y = column.values[seen], outcome[seen]
+    if len(x) < 20 or (x[y == y[0]] != x[0]).any() or (share := (x == x[0]).mean()) == 1:
+        return False
+    if (y == y[0]).sum() > 1 and len(codes := np.unique(y)) <= 2 * MOST_CODES:
+        log_chance = len(x) * (share * np.log(share) + (1 - share) * np.log1p(-share))
+        return log_chance < -20 and all(len(np.unique(x[y == code])) == 1 for code in codes)
+    with np.errstate(all="ignore"):  # cleaning refuses infinite values later
+        x, y = x - x.mean(), y - y.mean()
+        return column.levels is None and bool((x @ y) ** 2 > 0.9999 * (x @ x) * (y @ y))
 
 
 def about_dot(name: str, why: str, kind: str) -> Doubt:

@@ -62,8 +62,13 @@ def settled(
     return read_column(variables.raw, name, rule), doubt
 
 
-def profile(variables: Variables, name: str, rows: Ints, y: Floats) -> Profile:
-    """`rows` are those with an outcome, as the others can't count against a predictor."""
+def profile(
+    variables: Variables, name: str, rows: Ints, outcome: Floats, ending: Floats
+) -> Profile:
+    """`rows` are those with an outcome, as the others can't count against a predictor.
+
+    `ending` is the outcome too, but with two values if that says how follow-up ended.
+    """
     strays: dict[int, str] = {}
     try:
         column = read_column(variables.raw, name, NO_RULE, strays)
@@ -91,7 +96,9 @@ def profile(variables: Variables, name: str, rows: Ints, y: Floats) -> Profile:
     column = column.take(rows)
     gaps = np.flatnonzero(np.isnan(column.values))
     found = Profile(name, describe_column(column), doubt=doubt, gaps=gaps)
-    return replace(found, unfit=_why_unfit(name, column, y))
+    if not (unfit := _why_unfit(name, column, ending)) and doubts.restates_outcome(column, outcome):
+        unfit = "it is the outcome in other codes or units"
+    return replace(found, unfit=unfit)
 
 
 def _why_unfit(name: str, column: Column, y: Floats) -> str:

@@ -63,6 +63,8 @@ def design_doubts(
             yield doubts.about_dot(
                 name, "it looks like follow-up time, which gives the outcome away", kind
             )
+        elif doubts.restates_outcome(column, outcome.values):
+            yield doubts.about_dot(name, "it is the outcome in other codes or units", kind)
 
 
 def undeclared_repeats(variables: Variables, spec: Cleaning, eligible: Flags) -> Repeats | None:

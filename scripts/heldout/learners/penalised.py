@@ -16,7 +16,7 @@ from heldout.learners.formula import FormulaLearner, Prepared
 from heldout.learners.learner import Developed, Notes, Penalty, learns
 from heldout.learners.tuning import inner_folds, tune
 from heldout.model.chained import Draw
-from heldout.solvers.elastic_net import fit_at
+from heldout.solvers.elastic_net import fit_at, on_first_copies
 from heldout.solvers.standardise import Standardised
 from heldout.streams import Purpose, Stream
 
@@ -57,9 +57,10 @@ class Penalised(FormulaLearner[PenalisedSpec]):
         beta, converged = fit_at(data, alpha, lam, start)
         # At the λ where a column is about to enter, rounding can leave a trace of it.
         beta[1:][np.abs(beta[1:]) < (1e-10 if alpha else 0)] = 0
+        beta = on_first_copies(data, beta) if alpha == 1 else beta
         kept = [prepared.design.names[j] for j in np.flatnonzero(beta[1:])]
         notes = Notes(
-            unconverged=not converged or (tuning is not None and not tuning.chosen.converged),
+            unconverged=not converged or (tuning is not None and tuning.cut_short),
             penalty=Penalty(lam, alpha, len(kept)),
             selected=kept if alpha else (),
         )

@@ -11,6 +11,8 @@ from heldout.solvers.elastic_net import Path, cross_validated_path
 from heldout.solvers.standardise import Standardised
 from heldout.streams import Purpose, Stream, uniforms
 
+_PAST_THE_LEAST = 5
+
 
 def inner_folds(sample: Sample, weights: Floats, stream: Stream) -> Ints:
     """Stratified folds from 0, and -1 for rows with no weight.
@@ -39,6 +41,8 @@ class Tuning:
     curves: list[Curve]
     chosen: Path
     index: int
+    # Whether its path broke off too near the least error for that to be trusted.
+    cut_short: bool
 
 
 def tune(spec: PenalisedSpec, data: Standardised, fold: Ints) -> Tuning:
@@ -51,6 +55,7 @@ def tune(spec: PenalisedSpec, data: Standardised, fold: Ints) -> Tuning:
         curves.append(Curve(path, error, se))
     best = min(curves, key=lambda curve: curve.error.min())
     index = int(np.argmin(best.error))
+    cut_short = not best.path.converged and index >= len(best.error) - _PAST_THE_LEAST
     if spec.one_se:
         index = int(np.argmax(best.error <= best.error[index] + best.se[index]))
-    return Tuning(curves, best.path, index)
+    return Tuning(curves, best.path, index, cut_short)

@@ -6,6 +6,7 @@ from typing import Any
 
 from heldout import words
 from heldout.config.spec import MAIN, Key
+from heldout.formula.syntax import names_in
 from heldout.measures import MEASURES
 from heldout.report import verdicts
 from heldout.report.blocks import Grid
@@ -126,6 +127,13 @@ def _harder(results: Results, key: Key) -> str:
         judged = own.level[own.estimate.notna()].nunique()
         singly = f"Singly, calibration is off in {off} of the {judged} with enough patients."
         text = f"Taken together: {text} {singly if judged else 'Each is too small to judge.'}"
+        rows = results.table("centres", model=key.model, metric=lead)
+        if len(within := rows.estimate.dropna()) > 1:
+            low, high = (words.number(value, 2, 2) for value in (within.min(), within.max()))
+            text += (
+                f" Within them the {MEASURES[lead].in_prose} runs from {low} to {high}; the "
+                "figures taken together also reflect the differences between them."
+            )
         if ranges := in_a_new_centre(results, key.model):
             text += f" In a new one, expect {ranges}."
     return text
@@ -155,12 +163,20 @@ def kind_of(results: Results, model: str) -> str:
     return results.specs[model].kind(regression, results.explained[model]["parameters"])
 
 
+def _weightiest_first(results: Results, model: str) -> list[str]:
+    """By the largest coefficient per standard deviation, so that no rare predictor leads."""
+    design, rows = results.models[model].design, results.table("coefficients", model=model)
+    if rows.empty or "per_sd" not in rows:
+        return design.inputs
+    terms = rows[rows.fit == "full"].sort_values("per_sd", key=abs, ascending=False).term
+    values = dict(zip(design.names, design.values, strict=True))
+    return names_in(*(values[term] for term in terms if term in values), *design.values)
+
+
 def _which(results: Results, model: str) -> str:
     text = f"“{model}”, {kind_of(results, model)}, predicts {results.target}."
     if inputs := results.models[model].design.inputs:
-        if len(inputs) > _MOST_NAMED and len(effects := results.table("contrasts", model=model)):
-            by_size = effects.sort_values("estimate", key=abs, ascending=False).predictor
-            inputs = list(dict.fromkeys([*by_size, *inputs]))
+        inputs = _weightiest_first(results, model) if len(inputs) > _MOST_NAMED else inputs
         names = list(map(results.in_prose, inputs))
         if (fit := results.statistics(model)).get("alpha"):
             text += f" It kept {words.count(fit['nonzero'])} of them."

@@ -184,7 +184,7 @@ def _models(results: Results) -> Iterator[str]:
     if "proportional_hazards" in results.tables:
         yield "Proportional hazards were tested with scaled Schoenfeld residuals."
     if any(results.table("resamples").get("separated", [])):
-        yield f"Where separation arose in a resample, {results.outcome.words.stand_in} was used."
+        yield f"Where separation arose, {results.outcome.words.stand_in} was used."
     if len(planned := results.table("sample_size", r2_source="config")):
         r2 = planned.r2.iloc[0]
         yield f"The sample size was judged by the criteria of Riley et al., for an R² of {r2:g}."

@@ -93,10 +93,17 @@ class Results(Lookups):
         has_levels = self.sample.table[name].levels is not None
         return has_levels or any(name in model.levels for model in self.models.values())
 
+    def mostly_empty(self, model: str) -> bool:
+        """Whether a penalty left no predictor in most folds."""
+        folds = self.leading("resamples", model=model, design="cv")
+        return 0 in list(folds.get("median_nonzero", []))
+
     def is_coarse(self, model: str) -> bool:
         """Whether it has so few different predictions that no curve can be drawn through them."""
         if not self.spec_of(model).has_equation or self.kept_models[model].is_ensemble:
             return False
+        if self.mostly_empty(model):
+            return True
         count = 1
         for name in self.kept_models[model].design.inputs:
             count *= len(self.sample.table[name].present())

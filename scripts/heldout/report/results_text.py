@@ -86,9 +86,9 @@ def _rivals(results: Results, key: Key) -> Iterator[Sentence]:
         if key.model in (row.model, row.versus):
             other, sign = (row.versus, 1) if row.model == key.model else (row.model, -1)
             limits = sorted([sign * row.lower, sign * row.upper])
-            each.append(f"{lead.text(sign * row.difference, *limits)} from “{other}”")
+            each.append(f"{lead.text(sign * row.difference, *limits)} for “{other}”")
     if each:
-        text = f"On the same patients, the {lead.in_prose} of “{key.model}” differed by"
+        text = f"On the same patients, the {lead.in_prose} of “{key.model}” minus another's was"
         yield Sentence(f"{text} {words.series(each, 4)}", ("comparisons",))
 
 

@@ -30,6 +30,7 @@ class Path:
     betas: Floats
     # The held-out mean deviance of each inner fold (a column) at each λ.
     errors: Floats
+    # If not, the path ended at a λ that did not.
     converged: bool
 
     def beta(self, index: int, size: int) -> Floats:
@@ -77,6 +78,20 @@ def fit_at(
     )
 
 
+def on_first_copies(data: Standardised, beta: Floats) -> Floats:
+    """A lasso may share an effect among copies of a column in any way. Give it all to the first."""
+    # Copies agree in any mixture of the rows, and few other columns do.
+    mixture = data.z @ np.cos(np.arange(len(data.y)) ** 2)
+    _, firsts, kind = np.unique(np.abs(mixture).round(7), return_index=True, return_inverse=True)
+    first, beta = firsts[kind], beta.copy()
+    for j in np.flatnonzero((beta != 0) & (first != np.arange(len(beta)))):
+        sign = np.sign(data.z[j] @ data.z[first[j]])
+        is_penalised = data.unpenalised is None or not data.unpenalised[j]
+        if is_penalised and np.abs(data.z[j] - sign * data.z[first[j]]).max() < 1e-9:
+            beta[first[j]], beta[j] = beta[first[j]] + sign * beta[j], 0
+    return beta
+
+
 def cross_validated_path(data: Standardised, alpha: float, fold: Ints) -> Path:
     """The path on all training rows, and on those outside each inner fold."""
     folds = range(int(fold.max()) + 1)
@@ -101,7 +116,9 @@ def cross_validated_path(data: Standardised, alpha: float, fold: Ints) -> Path:
             )
             converged = converged and settled
             errors.append(error(k, betas[:, 0], z[columns]))
-        columns, coefficients = np.arange(len(data.z)), expand(reduced)
+            lambdas = lambdas[: len(betas)]
+        errors = [own[: len(lambdas)] for own in errors]
+        columns, coefficients = np.arange(len(data.z)), expand(reduced[: len(lambdas)])
     else:
         columns, betas, converged = _follow(data, data.z, weights, alpha, lambdas, False)
         z = data.z[columns].astype(np.float32)
@@ -119,7 +136,7 @@ def _follow(
     unit_scale: bool,
     may_stop: bool = True,
 ) -> tuple[Ints, Floats, bool]:
-    """The columns that ever enter, their coefficients by λ and member, and whether all converged.
+    """The columns that ever enter, their coefficients by λ and member, and if the last converged.
 
     Single precision halves the time, and its rounding is far below the tolerance.
     """

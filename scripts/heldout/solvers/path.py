@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from heldout.arrays import Flags, Floats, Ints, pieces
+from heldout.solvers.held_signs import held_signs_step
 from heldout.solvers.likelihood import Family, Local
 from heldout.solvers.standardise import gram
 
@@ -19,7 +20,10 @@ _TALL = 8
 _SHARED_STEPS = 5
 # In a smaller design, picking out columns costs more than multiplying by them all.
 _FEW_CELLS = 150_000
-_MOST_STEPS = 300
+# A member that takes more steps than these gets a full Newton step after each, if its model has no
+# more columns than those.
+_QUICK_STEPS, _MOST_HASTENED = 60, 1000
+_MOST_STEPS = 150
 # Stands in for the standard deviation of a constant column, whose penalty then keeps it out.
 _CONSTANT = 1e12
 
@@ -52,6 +56,7 @@ class PathSolver:
     ) -> None:
         share = weights / weights.sum(axis=1, keepdims=True)
         self.z, self.family, self.members = z, family, len(weights)
+        self.y, self.weights = y, weights
         self.by_row = np.ascontiguousarray(z.T) if self.members > 1 else z.T
         self.likelihood = family.on(y, weights, share.astype(z.dtype))
         self.least_curvature = 1e-6 * self.likelihood.weights
@@ -70,7 +75,7 @@ class PathSolver:
         self.tall = len(y) >= _TALL * len(z)
         self.shared: tuple[Floats, Floats] | None = None
         self.moved = np.zeros(self.members)
-        # Whether every λ so far was solved within the steps allowed.
+        # Whether the latest λ was solved within the steps allowed.
         self.converged = True
         self.visited: list[Visit] = []
 
@@ -81,11 +86,16 @@ class PathSolver:
     def solutions(
         self, alpha: float, lambdas: Iterable[float], tolerance: float
     ) -> Iterator[tuple[Ints, Floats]]:
-        """For each λ, the columns that have entered and every member's coefficients for them."""
+        """For each λ, the columns that have entered and every member's coefficients for them.
+
+        The first λ that does not converge is the last.
+        """
         self.visited = []
         for lam in lambdas:
             self.solve(alpha, lam, tolerance)
             yield self.solution
+            if not self.converged:
+                return
 
     @property
     def solution(self) -> tuple[Ints, Floats]:
@@ -135,8 +145,9 @@ class PathSolver:
             todo = todo & (self.moved >= tolerance)
             if not todo.any():
                 break
-        else:
-            self.converged = False
+            if step >= _QUICK_STEPS:
+                self._hasten(penalty, todo)
+        self.converged = not todo.any()
         return safe, gradient, local
 
     def _step(
@@ -157,6 +168,19 @@ class PathSolver:
             factor, curvature = self.z, np.maximum(local.curvature, self.least_curvature)
         state = self.beta, self.entered, self.moved
         descend(factor, curvature, gradient, self.scale, *penalty, todo, tolerance, *state)
+
+    def _hasten(self, penalty: tuple[float, Floats], todo: Flags) -> None:
+        """For the members that converge slowly, one at a time and in double precision."""
+        for member in np.flatnonzero(todo):
+            beta, weights = self.beta[member], self.weights[member]
+            columns = np.flatnonzero(np.append(True, beta[1:] != 0))
+            if len(columns) <= _MOST_HASTENED:
+                z, start, scale = (
+                    own[columns].astype(float) for own in (self.z, beta, self.scale[member])
+                )
+                likelihood = self.family.on(self.y, weights, weights / weights.sum())
+                lasso, ridge = penalty[0] * scale, penalty[1][member] * scale**2
+                beta[columns] = held_signs_step(z, likelihood, start, lasso, ridge)
 
     def _shared_factor(self, local: Local, renew: bool) -> Floats:
         """A square root of the first member's curvature, renewed once that has drifted."""

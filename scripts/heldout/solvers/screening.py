@@ -53,7 +53,7 @@ def screened_solutions(
     # The last two visits that stand, and the columns that they cover.
     latest, covered = whole.visited, np.arange(len(whole.z))
     done, length, at_start = 2, _SHORTEST, screen.pull(latest[-1])
-    while len(stretch := lambdas[done : done + length].tolist()):
+    while whole.converged and len(stretch := lambdas[done : done + length].tolist()):
         taken = wanted | whole.entered | (at_start > _NEAR)
         columns = np.flatnonzero(taken)
         part = _only(whole, columns)
@@ -64,6 +64,8 @@ def screened_solutions(
             part.solve(alpha, lam, tolerance)
             visits.append(part.visited[-1])
             solutions.append(part.solution)
+            if not part.converged:
+                break
         at_end = screen.pull(visits[-1])
         doubted, missed = screen.missed(visits[1:], np.maximum(at_start, at_end), ~taken)
         wanted[doubted] |= missed.any(axis=0)
@@ -72,8 +74,8 @@ def screened_solutions(
             yield columns[entered], beta
             whole.entered[columns[entered]] = True
         latest, covered = visits[sound : sound + 2], columns
-        at_start = at_end if sound == len(stretch) else screen.pull(latest[-1])
-        whole.converged &= part.converged
+        at_start = at_end if sound == len(solutions) else screen.pull(latest[-1])
+        whole.converged = part.converged or sound < len(solutions)
         # The next stretch is as long as lets the hardest pull go half the way to 1, at this pace.
         pace = max(at_end.max(where=~taken, initial=0) - _NEAR, 1e-3) / len(stretch)
         done, length = done + sound, int(np.clip(0.5 * (1 - _NEAR) / pace, _SHORTEST, _LONGEST))

@@ -79,7 +79,8 @@ def gather(found: Predicted, samples: Mapping[str, Sample]) -> Gathered:
         made = developed.forecast
         log = [developed.notes] if found.rule == "split" and key.held_out else []
     sample = samples[key.cohort or MAIN]
-    points = sample.table[found.score].values if found.score else None
+    # By centre, every model's pooled ranking reflects its levels there, and so must a score's.
+    points = sample.table[found.score].values if found.score and key.design != "centre" else None
     return Gathered(key, sample, made, fold, found.lead, log, ranks_as=points)
 
 

@@ -110,7 +110,7 @@ def _shape(
         tolerated_lower=0,
         tolerated_upper=tolerated,
         p_value=chdtrc(df, chi2),
-        direction=_BENDS[largest][int(sizes[largest] > 0)],
+        direction=f"{_BENDS[largest][int(sizes[largest] > 0)]} (level and slope aside)",
         needed=_needed(patients, _TWO_DIRECTIONS * np.sqrt(spread), tolerated),
     )
 

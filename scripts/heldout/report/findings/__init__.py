@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from heldout.report.findings import data, follow_up, models, rivals
+from heldout.report.findings import data, follow_up, models, penalties, rivals
 from heldout.report.findings.finding import Finding
 from heldout.report.results import Results
 
@@ -21,6 +21,9 @@ _CHECKS = (
     data.missing,
     data.sample,
     models.overfitting,
+    penalties.smallest_lambda,
+    penalties.empty_folds,
+    penalties.copies,
     models.pooling,
     models.resamples,
 )

@@ -107,7 +107,8 @@ def overfitting(results: Results) -> Iterator[Finding]:
         )
     if wide := [model for model in results.developed if results.bootstrap_doubtful(model)]:
         yield Finding(
-            f"The bootstrap corrects too little for {words.quoted(wide)}. Trust cross-validation.",
+            f"The bootstrap is unreliable for {words.quoted(wide)}, and as a rule corrects too "
+            "little. Trust cross-validation.",
             "a corrected slope under 0.75; or fewer than three events a parameter, or six "
             "patients if the outcome is continuous",
         )

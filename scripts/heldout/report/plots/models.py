@@ -72,6 +72,9 @@ def tuning(rows: pd.DataFrame, chosen: dict[str, float], colour: str, y: str, ax
     if len(others := rows[rows.alpha != chosen["alpha"]]):
         style.line(ax, others, "lambda", "cv_error", units="alpha", color=GREY, linewidth=0.7)
         ax.lines[-1].set_label("Other values of alpha")
+    # An error that soars at a small λ must not flatten the part round its least value.
+    if ax.get_ylim()[1] > (top := 3 * own.cv_error.iloc[0]):
+        ax.set_ylim(0, top)
     _lambda_axis(ax, chosen["lambda"], y)
 
 

@@ -123,7 +123,9 @@ def _rules(stored: ModelFile) -> list[str]:
     """From the linear predictor to each prediction."""
     baseline, outcome = stored.model.baseline, stored.outcome
     if baseline is None:
-        return [f"{outcome.words.prediction} = {outcome.words.rule}"]
+        name = outcome.words.prediction
+        name = f"predicted {name}" if name in stored.model.inputs else name
+        return [f"{name} = {outcome.words.rule}"]
     lines = []
     if baseline.steps:
         lines.append(f"# Steps are [h, H, C], in baseline.steps of {_file_of(stored.name)}")
@@ -136,7 +138,8 @@ def _rules(stored: ModelFile) -> list[str]:
         else:
             lines.append(
                 f"{name} = the sum, over the first {baseline.reached[place]} steps, of\n"
-                "   h * exp(lp) * exp(-H * exp(lp) - C * exp(lp_competing))"
+                "   h * exp(lp) * exp(-H * exp(lp) - C * exp(lp_competing)),\n"
+                "   or 1 if that is larger"
             )
     return lines
 

@@ -18,9 +18,11 @@ _MOST_TERMS = 20
 
 def imputed(results: Results, model: str) -> Grid:
     def cell(row: Any) -> str:
-        if row.n * (row.mean if row.level and row.source == "observed" else 1) < FEWEST_PATIENTS:
+        is_share = bool(row.level) or results.is_yes_no(row.variable)
+        share = row.mean if row.level else min(row.mean, 1 - row.mean)
+        if row.n * (share if is_share and row.source == "observed" else 1) < FEWEST_PATIENTS:
             return privacy.FEW
-        if row.level:
+        if is_share:
             return words.percent(row.mean)
         return words.quartiles(row)
 
@@ -30,6 +32,7 @@ def imputed(results: Results, model: str) -> Grid:
     ).items():
         observed, drawn = own.itertuples()
         label = f"{results.label(name)}: {level}" if level else results.label(name)
+        label += ": yes" if not level and results.is_yes_no(name) else ""
         rows.append([label, words.count(drawn.n), cell(observed), cell(drawn)])
     note = (
         "Median (quartiles) or percent. They may differ, as rows with a missing value differ in "

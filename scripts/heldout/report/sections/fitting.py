@@ -40,6 +40,8 @@ def tuning(results: Results, model: str) -> Figures:
         len(own) - 1: " The latter is least at the smallest λ that was tried, and a smaller one "
         "might do better.",
     }
+    if statistics["lambda"] < own["lambda"].min():
+        at_an_end = {}
     return Figures(
         panels,
         f"The penalty of “{model}”. Along λ: {which}, of which up to six are named; and the "

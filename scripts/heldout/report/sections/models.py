@@ -120,9 +120,9 @@ def _introduction(results: Results, model: str) -> str:
 
 
 def _statistic(value: float) -> str:
-    return (
-        words.count(value) if value % 1 == 0 else words.number(value, 5 if abs(value) > 100 else 3)
-    )
+    if value % 1 == 0 and abs(value) < 1e12:
+        return words.count(value)
+    return words.number(value, 5 if abs(value) > 100 else 3)
 
 
 def _slopes(results: Results, model: str) -> tuple[list[Any], str]:

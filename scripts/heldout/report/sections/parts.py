@@ -39,7 +39,8 @@ def _parts_grid(results: Results, caption: str, table: str, rows: pd.DataFrame, 
     if small:
         parts = {name: own for name, own in parts.items() if name not in small}
         n = words.count(sum(small.values()))
-        note += f" Not listed: {len(small)}, whose {n} rows count only when pooled."
+        which = "One is" if len(small) == 1 else f"Another {len(small)} are"
+        note += f" {which} too small to list, with {n} rows that count only when pooled."
     cells = [
         [name, size_cell(own[roles.lead]), *(own.get(m, Performance(m)).text for m in metrics)]
         for name, own in parts.items()

@@ -61,7 +61,11 @@ def table_one(results: Results, cohort: str) -> Grid:
     unused = ~listed.isin(
         [*results.models[results.best].design.inputs, *sample.outcome.columns(sample.y)]
     )
-    places = first + np.sort(np.argsort(unused.to_numpy(), kind="stable")[:MOST_ROWS])
+    order = np.argsort(unused.to_numpy(), kind="stable")
+    # A variable is listed whole or not at all, unless it would fill the table alone.
+    shown = order[:MOST_ROWS]
+    whole = shown[~listed[shown].isin(listed[order[MOST_ROWS:]])]
+    places = first + np.sort(whole if len(whole) else shown)
     variables = zip(*(rows.iloc[places].itertuples() for rows in groups.values()), strict=True)
     note = "Median (quartiles) or count (percent), of the values that were observed."
     rows = [[_variable(results, same[0]), *cells(same)] for same in variables]
@@ -77,7 +81,7 @@ def table_one(results: Results, cohort: str) -> Grid:
         note += ", at any time in follow-up." if results.horizon else "."
     if len(listed) > MOST_ROWS:
         note += (
-            f" These are {MOST_ROWS} of {len(listed):,} rows, with precedence for the predictors "
+            f" These are {len(places)} of {len(listed):,} rows, with precedence for the predictors "
             f"of “{results.best}”."
         )
     return Grid(

@@ -90,7 +90,7 @@ def _designs(results: Results, model: str) -> list[Grid]:
             f"ran from {low} to {high}."
         )
     if results.bootstrap_doubtful(model):
-        notes.append("With this much overfitting the bootstrap corrects too little.")
+        notes.append("With so many parameters, or so weak a model, the bootstrap is unreliable.")
     if results.outcome.words.published and model in results.developed:
         notes.append(
             f"{results.outcome.words.published} "
