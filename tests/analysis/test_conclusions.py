@@ -157,3 +157,42 @@ def test_recalibration_never_changes_the_auc_of_a_coarse_score():
 def test_the_bootstrap_gives_no_limits_for_a_fit_that_is_mostly_noise(effect, trusted):
     row = analyse(simulated(400, 15, effect=effect), bootstrap=32).measure("auc", "bootstrap")
     assert np.isfinite(row.lower) == trusted
+
+
+def kinds_found(frame, model, **config):
+    found = analyse(frame, model, report=True, **config).table("findings")
+    return dict(zip(found.kind, found.text, strict=True))
+
+
+def test_a_lasso_says_which_predictors_stand_for_their_copies():
+    frame, lasso = simulated(), {"formula": ".", "penalty": "lasso"}
+    assert "x1 for twin" in kinds_found(frame.assign(twin=frame.x1), lasso, folds=3)["copies"]
+
+
+def test_a_penalty_at_the_end_of_its_path_is_a_finding():
+    frame = simulated(binary=False)
+    frame = frame.assign(near=frame.x1 + frame.x2 / 10, y=frame.x2 + frame.x3 / 10)
+    ridge = {"formula": "x1 + near", "penalty": "ridge"}
+    assert "still falling" in kinds_found(frame, ridge, folds=3)["smallest_lambda"]
+    assert "smallest_lambda" not in kinds_found(frame, ridge | {"lambda": 1e-5}, folds=3)
+
+
+def test_a_final_model_that_most_folds_lack_is_a_finding():
+    frame = simulated(100, 30, seed=0, effect=0)
+    outcome = analyse(frame, {"formula": ".", "penalty": "lasso"}, report=True, folds=5)
+    assert (
+        outcome.row("resamples").median_nonzero == 0 < np.count_nonzero(outcome.coefficients()[1:])
+    )
+    assert "kept no predictor at all" in outcome.row("findings", kind="empty_folds").text
+    assert "too few different predictions for a curve" in text_of(outcome)
+
+
+def test_by_centre_a_score_is_ranked_by_its_risks_as_other_models_are():
+    frame = simulated(400).assign(site=np.arange(400) % 2)
+    frame.loc[(frame.site == 0) & (frame.index < 200), "y"] = 0
+    models = {"m": {"score": "x1"}, "line": {"formula": "x1"}}
+    outcome = analyse(frame, models=models, centre="site", report=True)
+    score, line = (outcome.measure("auc", "centre", name).estimate for name in models)
+    assert score == approx(line)
+    within = outcome.table("centres", model="m", metric="auc").estimate
+    assert f"AUC runs from {within.min():.2f} to {within.max():.2f}" in text_of(outcome)

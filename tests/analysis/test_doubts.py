@@ -80,6 +80,12 @@ DOUBTFUL = {
         ".",
         "follow-up",
     ),
+    "the outcome recoded": (BASE.assign(v=np.where(BASE.y, "ill", "well")), ".", "other codes"),
+    "the outcome in other units": (
+        BASE.assign(y=BASE.x1 + BASE.x2 * BASE.x3).eval("v = 28.35 * y"),
+        ".",
+        "other codes or units",
+    ),
 }
 
 
@@ -190,3 +196,13 @@ def test_init_gives_files_that_differ_after_a_dot_names_of_their_own():
         "cohort_2019",
         "cohort_2020",
     ]
+
+
+def test_a_scale_whose_top_marks_the_event_is_no_follow_up_time():
+    scale = np.where(RNG.random(300) < 0.7, np.where(BASE.y, 10, 1), RNG.integers(1, 10, 300))
+    assert "nuclei" in started(BASE.assign(nuclei=scale))["models"]["main"]["formula"]
+
+
+def test_init_names_what_makes_a_penalty_necessary(capsys):
+    started(BASE.assign(total=BASE.x1 + BASE.x2))
+    assert "'total' is redundant" in capsys.readouterr().out

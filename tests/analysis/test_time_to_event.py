@@ -363,3 +363,22 @@ def test_init_writes_a_config_that_runs_and_says_what_it_assumed(capsys):
     assert (config["data"]["event"], config["horizon"]) == ("relapse", 1095)
     assert config["models"]["main"]["formula"] == "x1 + g"
     assert run_config(config | {"bootstrap": 0}).measure("auc", model="main").estimate > 0.6
+
+
+def test_init_takes_the_code_with_the_longest_follow_up_for_censoring(capsys):
+    frame = simulated_follow_up(competing=True)
+    frame.assign(y=frame.y.map({0: 2, 1: 3, 2: 1})).to_csv("d.csv", index=False)
+    assert not main(["init", "d.csv", "--outcome", "y", "--time", "t"])
+    data = yaml.safe_load(Path("d.yaml").read_text())["data"]
+    assert (data["event"], data["competing"]) == (3, [1])
+    assert f"'2' in {(frame.y == 0).sum()}" in capsys.readouterr().out
+
+
+def test_a_sum_of_steps_past_1_is_cut_there_in_the_equation_and_noted_in_predictions():
+    data = {"time": "t"} | COMPETING
+    config = configured(simulated_follow_up(competing=True), "x1", data=data, horizon=HORIZON)
+    outcome = run_config(config, report=True)
+    assert "or 1 if that is larger" in text_of(outcome)
+    model = heldout.load_model(outcome.folder / "models" / "m.json")
+    found = model.predict(pd.DataFrame({"x1": [0, 9]}))
+    assert found.prediction_note.str.contains("not certain").tolist() == [False, True]

@@ -17,6 +17,7 @@ from heldout.learners.refit import STEADY_ROWS
 from heldout.learners.regression import Regression
 from heldout.learners.tuning import tune
 from heldout.solvers.elastic_net import fit_at
+from heldout.solvers.path import PathSolver
 from heldout.solvers.standardise import standardise
 from heldout.validate.bootstrap import replicate_weights
 from support import ROOT, R, develop, outcome_of, sample_of, simulated, timed_sample
@@ -226,3 +227,50 @@ def test_screening_changes_no_wide_path(kind, near, monkeypatch):
     whole = learner_for(sample, spec).develop_one(np.ones(60), (1,)).tuning
     assert_allclose(screened.curves[0].error[:60], whole.curves[0].error[:60], rtol=2e-3)
     assert_allclose(screened.chosen.beta(50, 601), whole.chosen.beta(50, 601), atol=5e-3)
+
+
+def spectra(n=80, p=40):
+    """Smooth curves, whose neighbouring columns correlate above 0.9999."""
+    rng, at = np.random.default_rng(3), np.linspace(0, 1, p)
+    scores = rng.normal(size=(n, 8))
+    x = scores * 0.3 ** np.arange(8) @ np.cos(np.outer(np.arange(8), 2 * at))
+    frame = pd.DataFrame(x + 1e-5 * rng.normal(size=x.shape)).add_prefix("x")
+    return frame.assign(y=scores[:, 3] + scores[:, 4] + 0.1 * rng.normal(size=n))
+
+
+def test_a_lasso_on_nearly_collinear_columns_meets_the_conditions_for_a_minimum():
+    (x, y), lam = arrays(spectra()), 2e-5
+    fit = develop(spectra(), alphas=[1], fixed_lambda=lam)
+    slopes = fit.model.coefficients[1:]
+    pull = (y - fit.lp) @ ((x - x.mean(axis=0)) / x.std(axis=0)) / len(y) / lam
+    assert not fit.notes.unconverged
+    assert_allclose(pull[slopes != 0], np.sign(slopes[slopes != 0]), atol=1e-3)
+    assert np.abs(pull).max() < 1 + 1e-3
+    assert not develop(spectra(), alphas=[1]).notes.unconverged
+
+
+@pytest.mark.parametrize("columns", [10, 600])
+@pytest.mark.parametrize(("share", "unconverged"), [(0.6, False), (1.3, True)])
+def test_a_path_that_breaks_off_counts_only_if_that_is_near_its_least_error(
+    columns, share, unconverged, monkeypatch
+):
+    frame, solve = simulated(70, columns, binary=False, effect=2), PathSolver.solve
+    whole = develop(frame, alphas=[1])
+    limit = share * whole.notes.penalty.lam / frame.y.std(ddof=0)
+
+    def failing(solver, alpha, lam, tolerance):
+        solve(solver, alpha, lam, tolerance)
+        solver.converged = lam > limit
+
+    monkeypatch.setattr(PathSolver, "solve", failing)
+    cut = develop(frame, alphas=[1])
+    assert len(cut.tuning.chosen.lambdas) < len(whole.tuning.chosen.lambdas)
+    assert cut.notes.unconverged == unconverged
+    assert (cut.notes.penalty.lam == whole.notes.penalty.lam) != unconverged
+
+
+def test_a_lasso_gives_the_effect_of_copies_to_the_first():
+    frame, settings = simulated(), {"alphas": [1], "fixed_lambda": 0.01}
+    copied = develop(frame.assign(a=frame.x1, b=3 - 2 * frame.x2, c=frame.x1), **settings)
+    alone = develop(frame, **settings).model.coefficients
+    assert_allclose(copied.model.coefficients, [*alone, 0, 0, 0], rtol=1e-6)
