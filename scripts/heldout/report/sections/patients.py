@@ -63,8 +63,8 @@ def table_one(results: Results, cohort: str) -> Grid:
     )
     order = np.argsort(unused.to_numpy(), kind="stable")
     # A variable is listed whole or not at all, unless it would fill the table alone.
-    shown = order[:MOST_ROWS]
-    whole = shown[~listed[shown].isin(listed[order[MOST_ROWS:]])]
+    shown, following = order[:MOST_ROWS], order[MOST_ROWS : MOST_ROWS + 1]
+    whole = shown[~listed[shown].isin(listed[following])]
     places = first + np.sort(whole if len(whole) else shown)
     variables = zip(*(rows.iloc[places].itertuples() for rows in groups.values()), strict=True)
     note = "Median (quartiles) or count (percent), of the values that were observed."
