@@ -23,7 +23,6 @@ from heldout.errors import UserError, concerning, listing
 from heldout.formula.design import count_columns
 from heldout.formula.syntax import name as column_name
 from heldout.formula.syntax import show
-from heldout.formula.terms import terms_of
 from heldout.learners.regression import Regression
 from heldout.outcomes import define_outcome
 from heldout.outcomes.outcome import MOST_CODES
@@ -126,9 +125,11 @@ def write_starter(
         yaml.safe_load("\n".join([*lines, "    penalty: ridge" if predictors else ""]))
     )
     sample = clean_cohorts(analysis.cleaning)[MAIN].sample
-    penalty = _penalty(sample, RegressionSpec("main", _formula(profiles), impute=incomplete))
+    learner = Regression(sample, RegressionSpec("main", _formula(profiles), impute=incomplete))
+    size = count_columns(learner.terms, sample.table)
+    penalty = _penalty(learner, size)
     lines += [line for choice in penalty for line in choice.lines(4)]
-    lines += _design_lines(sample, _formula(profiles))
+    lines += _design_lines(sample, size)
     with output.open("x", encoding="utf-8") as file:
         file.write("\n".join(lines) + "\n")
 
@@ -231,10 +232,9 @@ def _formula(profiles: list[Profile]) -> str:
     return " - ".join([".", *dropped]) if len(kept) > _LISTED else " + ".join(kept) or "1"
 
 
-def _penalty(sample: Sample, spec: RegressionSpec) -> list[_Choice]:
+def _penalty(learner: Regression, size: int) -> list[_Choice]:
     """Ridge, if the model would have too many parameters without it, or no estimates."""
-    learner = Regression(sample, spec)
-    size = count_columns(learner.terms, sample.table)
+    sample = learner.sample
     if size > limits.UNPENALISED_COLUMNS / 4 or under_corrects(sample, size):
         return [_Choice("penalty: ridge # many predictors for these rows; lasso would select")]
     try:
@@ -245,8 +245,7 @@ def _penalty(sample: Sample, spec: RegressionSpec) -> list[_Choice]:
     return []
 
 
-def _design_lines(sample: Sample, formula: str) -> list[str]:
-    size = count_columns(terms_of(formula, sample.dot), sample.table)
+def _design_lines(sample: Sample, size: int) -> list[str]:
     if (folds := min(10, most_folds(sample))) < 2:
         raise UserError("there are too few events or rows to validate a model.")
     lines = ["", "seed: 1", f"folds: {folds}"]

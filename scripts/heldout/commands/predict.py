@@ -108,9 +108,7 @@ def score(stored: ModelFile, raw: RawTable) -> pd.DataFrame:
         faults.setdefault(row, [f"{term} has no finite value"])
     lp[list(faults)], x[:, list(faults)] = np.nan, np.nan
 
-    notes = [""] * n
-    for row, names in imputed.items():
-        notes[row] = f"imputed: {', '.join(names)}"
+    remarks = {row: [f"imputed: {', '.join(names)}"] for row, names in imputed.items()}
     ranged = [
         (name, variables.from_file[name], ends)
         for name, ends in stored.source_ranges.items()
@@ -119,13 +117,13 @@ def score(stored: ModelFile, raw: RawTable) -> pd.DataFrame:
     ranged += [(name, table[name], ends) for name, ends in stored.ranges.items()]
     for name, column, (low, high) in ranged:
         for row in np.flatnonzero((column.values < low) | (column.values > high)).tolist():
-            remark = f"{name} {_OUTSIDE}, {low:g} to {high:g}"
-            notes[row] = "; ".join(filter(None, [notes[row], remark]))
+            remarks.setdefault(row, []).append(f"{name} {_OUTSIDE}, {low:g} to {high:g}")
     with np.errstate(invalid="ignore"):
         each = {own: stored.outcome.link.mean(forecast.at(own)) for own in stored.outcome.horizons}
     if model.competing is not None:
         for row in np.flatnonzero(np.max(list(each.values()), axis=0) > 1 - 1e-12).tolist():
-            notes[row] = "; ".join(filter(None, [notes[row], _CAPPED]))
+            remarks.setdefault(row, []).append(_CAPPED)
+    notes = ["; ".join(remarks.get(row, ())) for row in range(n)]
     for row, reasons in faults.items():
         notes[row] = f"not scored: {'; '.join(reasons)}"
     added = {"prediction": each[stored.outcome.horizons[0]]}

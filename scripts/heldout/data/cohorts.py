@@ -46,9 +46,9 @@ def clean_cohorts(spec: Cleaning) -> dict[str, Cleaned]:
             doubts.append(about_repeats(repeats))
         used = {name: variables[name] for name in [*in_use, *needs.predictors]}
         weighing = {spec.weights: variables[spec.weights]} if spec.weights else {}
-    external = {}
+    for_cohorts = variables.sources([*used, *weighing]) if spec.external else set()
+    reading, external = variables.frozen(for_cohorts), {}
     for name, cohort in spec.external.items():
-        reading = variables.frozen(variables.sources([*used, *weighing]))
         theirs = Variables(read_file(cohort.source), reading, developing=False)
         theirs = theirs.spelt_as([*used, spec.id or "", spec.weights or ""])
         with concerning(f"external.{name} ({cohort.source.path})"):

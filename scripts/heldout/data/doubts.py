@@ -24,6 +24,7 @@ from heldout.read.codes import is_no_value, means_missing
 from heldout.table import Column
 from heldout.words import exact
 
+RESTATES = "it is the outcome in other codes or units"
 _TIME_NAME = re.compile(
     r"^(t|days?|weeks?|months?|years|[a-z]{0,2}times?)$|^time(?!s)|[\W_]time$|fu[\W_]?(time|days|months|y)"
     r"|follow|lenfol|^surv|(days|months|years)[\W_]?(to|until)",

@@ -96,13 +96,11 @@ def profile(
     column = column.take(rows)
     gaps = np.flatnonzero(np.isnan(column.values))
     found = Profile(name, describe_column(column), doubt=doubt, gaps=gaps)
-    if not (unfit := _why_unfit(name, column, ending)) and doubts.restates_outcome(column, outcome):
-        unfit = "it is the outcome in other codes or units"
-    return replace(found, unfit=unfit)
+    return replace(found, unfit=_why_unfit(name, column, outcome, ending))
 
 
-def _why_unfit(name: str, column: Column, y: Floats) -> str:
-    values, n = column.present(), len(y)
+def _why_unfit(name: str, column: Column, outcome: Floats, ending: Floats) -> str:
+    values, n = column.present(), len(outcome)
     if len(values) < 2:
         return "it has fewer than two values"
     if column.levels and len(values) > min(_MOST_LEVELS, max(10, n / 5)):
@@ -111,9 +109,11 @@ def _why_unfit(name: str, column: Column, y: Floats) -> str:
         return f"over {_MOST_MISSING:.0%} is missing"
     if np.abs(values).max() > limits.MAGNITUDE:
         return "it has infinite or enormous values"
-    if doubts.is_follow_up(name, column, y):
+    if doubts.is_follow_up(name, column, ending):
         return (
             "it looks like follow-up time, which is not known in advance and gives the outcome "
             "away (--time names the follow-up of a time-to-event outcome)"
         )
+    if doubts.restates_outcome(column, outcome):
+        return doubts.RESTATES
     return ""

@@ -64,7 +64,7 @@ def design_doubts(
                 name, "it looks like follow-up time, which gives the outcome away", kind
             )
         elif doubts.restates_outcome(column, outcome.values):
-            yield doubts.about_dot(name, "it is the outcome in other codes or units", kind)
+            yield doubts.about_dot(name, doubts.RESTATES, kind)
 
 
 def undeclared_repeats(variables: Variables, spec: Cleaning, eligible: Flags) -> Repeats | None:

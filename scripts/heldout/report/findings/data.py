@@ -64,10 +64,10 @@ def missing(results: Results) -> Iterator[Finding]:
             if (flow.step == "missing_predictor").any() and not imputing:
                 text += " `missing: impute` keeps rows that lack only predictors."
             yield Finding(text, f"more than {_LOSS:.0%} of eligible rows")
-        missing = results.table("missingness", cohort=cohort)
+        shares = results.table("missingness", cohort=cohort)
         gaps = [
             f"{results.label(row.variable)} ({words.percent(row.share)})"
-            for row in missing[missing.share > _IMPUTED].itertuples()
+            for row in shares[shares.share > _IMPUTED].itertuples()
             if imputing and row.variable in results.about.predictors
         ]
         if gaps:

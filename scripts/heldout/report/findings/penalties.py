@@ -7,6 +7,7 @@ from itertools import chain
 from heldout import words
 from heldout.report.findings.finding import Finding
 from heldout.report.results import Results
+from heldout.report.verdicts import predicts_a_constant
 
 _LAST_STEPS, _FALL = 5, 0.01
 
@@ -28,8 +29,12 @@ def smallest_lambda(results: Results) -> Iterator[Finding]:
 
 
 def empty_folds(results: Results) -> Iterator[Finding]:
-    models = [model for model in results.developed if results.mostly_empty(model)]
-    if models := [model for model in models if results.models[model].design.names]:
+    models = [
+        model
+        for model in results.developed
+        if results.mostly_empty(model) and not predicts_a_constant(results, model)
+    ]
+    if models:
         yield Finding(
             f"In most folds, {words.quoted(models)} kept no predictor at all. Those in the final "
             "model may be there by chance.",

@@ -109,8 +109,7 @@ def risk_groups(results: Results, model: str) -> Figures:
     return Figures(
         panels,
         f"Risk over time in quarters of the held-out risk{results.outcome.when}; equal risks stay "
-        "together, and darker is higher. "
-        "In each group the mean prediction should follow the observed curve, which has a "
-        f"95% band and ends where fewer than {FEWEST_PATIENTS} are at risk. Groups that lie far "
-        "apart show discrimination.",
+        "together, and darker is higher. In each group the mean prediction should follow the "
+        f"observed curve, which has a 95% band and ends where fewer than {FEWEST_PATIENTS} are at "
+        "risk. Groups that lie far apart show discrimination.",
     )
