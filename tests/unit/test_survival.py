@@ -79,10 +79,15 @@ def test_a_row_that_is_drawn_twice_is_tied_with_itself_alone_and_in_a_batch():
         assert_allclose(risks(developed)[:10], expected["risks"], atol=tolerance)
 
 
-def test_competing_hazards_and_their_risks_agree_with_riskregression():
+def test_competing_hazards_agree_with_riskregression():
     _, developed = fitted(timed_sample(followed(), "state"))
     assert_allclose(developed.model.competing[1:], SURVIVAL["competing"]["estimate"], atol=1e-6)
-    assert_allclose(risks(developed)[:10], SURVIVAL["competing"]["risks"], atol=1e-6)
+
+
+def test_competing_risks_are_the_matrix_exponentials_of_those_hazards():
+    frame = followed().assign(t=lambda f: f.t + 0.125 * (f.state == 2))
+    _, developed = fitted(timed_sample(frame, "state"))
+    assert_allclose(risks(developed)[:10], SURVIVAL["competing"]["risks"], atol=1e-7)
 
 
 def test_merging_the_steps_of_many_event_times_keeps_the_risks(monkeypatch):

@@ -9,6 +9,8 @@ from heldout.solvers.families import RowFamily
 from heldout.solvers.likelihood import Family
 
 _MOST_STEPS = 150
+# No finite estimates spread the log odds or log hazards of most patients as widely as this.
+_DIVERGED = 30
 
 
 class Failure(Enum):
@@ -45,14 +47,14 @@ def newton(
         try:
             step[moving] = np.linalg.solve(curvature[moving][:, moving], score[moving])
         except np.linalg.LinAlgError:
-            return Failure.STALLED
+            break
         change = step @ z
         size = max(change.max(), -change.min())
         # A fresh Newton step leaves an error of about its own size squared.
         if size < (tolerance**0.5 / 10 if fresh else tolerance * (1 + np.abs(beta).max())):
             return beta + step
         if not np.isfinite(size):
-            return Failure.STALLED
+            break
         far = size > 0.5 and not family.is_linear
         if far:
             if likelihood.separates(change, -1e-8 * size):
@@ -65,7 +67,9 @@ def newton(
         if cheap or size > 0.2 * last or far:
             curvature = None
         last = size
-    return Failure.STALLED
+    # With very few events, precision can run out before a step shows the direction of separation.
+    diverged = not family.is_linear and np.ptp(np.quantile(lp, [0.1, 0.9])) > _DIVERGED
+    return Failure.SEPARATED if diverged else Failure.STALLED
 
 
 def best_shift(lp: Floats, y: Floats, weights: Floats, family: RowFamily) -> float:

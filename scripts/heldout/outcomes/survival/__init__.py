@@ -237,16 +237,14 @@ class Survival(Risk):
         return cox_response(y["time"], y["status"] == self.cause)
 
     def baseline_estimator(self, rows: Observed) -> BaselineEstimator:
-        y = rows.y
-        each = [
-            partial(
-                hazards.CumulativeHazard,
-                self._event_times(y, own.cause),
-                own.for_solver(y),
-                rows.weights,
+        y, each = rows.y, []
+        for cause in self.causes.values():
+            times = self._event_times(y, cause.cause)
+            rivals = np.flatnonzero((y["status"] != CENSORED) & (y["status"] != cause.cause))
+            tied = rivals[np.isin(y["time"][rivals], times)]
+            each.append(
+                partial(hazards.CumulativeHazard, times, cause.for_solver(y), tied, rows.weights)
             )
-            for own in self.causes.values()
-        ]
 
         def estimate(lps: Sequence[Floats], weights: Floats) -> Baseline:
             found = (cause(lp, weights) for cause, lp in zip(each, lps, strict=True))
