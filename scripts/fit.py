@@ -1,5 +1,6 @@
 """Develop one model on all rows, once it is known to suit every cohort."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,4 +21,6 @@ def main(settings: Fit, data: Path, output: Path) -> None:
             with concerning(f"external.{name}"):
                 learner.check_cohort(cohort)
     developed = learner.develop_one(np.ones(learner.sample.n), (settings.seed, Purpose.FULL_FIT))
-    store.save(output, learner.finish(developed))
+    developed = learner.finish(developed)
+    model = replace(developed.model, ranges=learner.ranges(developed))
+    store.save(output, replace(developed, model=model))

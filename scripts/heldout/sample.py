@@ -12,6 +12,7 @@ from heldout.arrays import Flags, Floats, Ints, Responses, count_distinct, in_or
 from heldout.config.spec import MAIN
 from heldout.outcomes import Outcome
 from heldout.outcomes.observed import Observed
+from heldout.solvers.likelihood import Likelihood
 from heldout.solvers.offset import WithOffset
 from heldout.solvers.standardise import Standardised, standardise
 from heldout.table import Table
@@ -36,6 +37,9 @@ class Sample:
     # its outcome alone, the numbers of cases and of controls having been fixed in advance.
     sampling: Floats | None = None
     by_outcome: bool = False
+    # The predictors that are derived, and the file's numeric columns behind them.
+    derived: tuple[str, ...] = ()
+    sources: Table = field(default_factory=dict)
 
     @property
     def n(self) -> int:
@@ -71,6 +75,10 @@ class Sample:
         if self.sampling is None:
             return counts
         return counts * self.sampling * (counts.sum() / (counts @ self.sampling))
+
+    def likelihood(self, counts: Floats, multipliers: Floats | float = 1.0) -> Likelihood:
+        """Return the likelihood of all rows under a resample's weights times any multipliers."""
+        return self.outcome.family.on(self.response, counts, self.weigh(counts) * multipliers)
 
     def standardised(
         self, x: Floats, counts: Floats, offset: Floats | None = None, stacked: int = 1

@@ -1,6 +1,7 @@
 """Typed columns: numbers or levels."""
 
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -63,6 +64,12 @@ class Column:
         levels = tuple(self.levels[i] for i in order)
         return replace(self, values=self.recoded(moved), levels=levels, codes=codes)
 
+    def including(self, levels: Iterable[str]) -> "Column":
+        """Return this categorical column with any of these levels that it lacks added last."""
+        assert self.levels is not None
+        absent = [level for level in map(str, levels) if self.position(level) is None]
+        return Column(self.values, (*self.levels, *absent), None, self.label) if absent else self
+
     def present(self) -> Floats:
         """The distinct values that occur, in increasing order."""
         return np.unique(self.values[~np.isnan(self.values)])
@@ -91,7 +98,8 @@ class Completed(Column):
     """A column whose missing values were imputed."""
 
     imputed: Flags
-    # For a factor: the value of each level, and its probability (a row) in each imputed row.
+    # For a factor that a model file of format 2 imputed: the value of each level, and its
+    # probability in each imputed row, shape (levels, imputed rows).
     options: Floats | None = None
     probabilities: Floats | None = None
 

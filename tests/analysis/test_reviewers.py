@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+from heldout.model.chained import filled_in
 from numpy.testing import assert_allclose
 from pytest import approx
 from scipy.stats import mannwhitneyu
@@ -18,7 +19,6 @@ import heldout
 from heldout.config.models import RegressionSpec, TreesSpec
 from heldout.errors import UserError
 from heldout.learners import learner_for
-from heldout.model.chained import filled_in
 from support import (
     HORIZON,
     REFERENCES,

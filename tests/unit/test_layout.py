@@ -12,7 +12,7 @@ LIBRARY = ROOT / "scripts" / "heldout"
 # A package may import those before it, and the modules at the top of the library.
 LAYERS = [
     *("solvers", "formula", "scoring", "measures", "config", "outcomes", "read", "data"),
-    *("model", "learners", "validate", "pipeline", "report", "commands"),
+    *("imputation", "model", "learners", "validate", "pipeline", "report", "commands"),
 ]
 
 

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from heldout.model.impute import impute
 from numpy.testing import assert_allclose
 from pytest import approx
 
@@ -9,7 +10,6 @@ from heldout.config.models import PenalisedSpec, PickBestSpec, RegressionSpec
 from heldout.formula.bases import harrell_knots
 from heldout.learners import learner_for
 from heldout.model.file import model_from_dict, model_to_dict
-from heldout.model.impute import impute
 from support import R, develop, lung, sample_of, simulated
 
 

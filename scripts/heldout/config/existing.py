@@ -12,7 +12,7 @@ from heldout.formula import syntax
 from heldout.formula.syntax import names_in, parse_rule, show
 from heldout.formula.terms import published_term
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -52,13 +52,23 @@ class FileSpec(ExistingSpec):
     def demands(self) -> list[Demand]:
         with concerning(f"models.{self.name}.file"), reading_model_file(self.content):
             names = names_in(*(parse_rule(term["value"]) for term in self.content["terms"]))
-            names += [n for rule in self.content["imputation"].values() for n, _ in rule["helpers"]]
+            names += _helpers(self.content)
             for rule in self.content["reading"]["derive"].values():
                 parse_rule(rule)
             return self._demand(names, reading=self.content["reading"])
 
     def parameters(self, width: Width) -> int:
         return len(self.content["terms"])
+
+
+def _helpers(content: Json) -> list[str]:
+    """Return the predictors that a model file's imputation reads."""
+    if content["format_version"] < 3:
+        equations, blocks = content["imputation"], []
+    else:
+        equations, blocks = content.get("conditional_means", {}), content["imputation"]["blocks"]
+    names = [name for equation in equations.values() for name, _ in equation["helpers"]]
+    return names + [margin["name"] for block in blocks for margin in block["margins"]]
 
 
 @dataclass(frozen=True)
@@ -85,5 +95,5 @@ def reading_model_file(content: Json) -> Iterator[None]:
         )
     try:
         yield
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise UserError(f"the model file is damaged ({error!r}).") from None

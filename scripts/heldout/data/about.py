@@ -23,31 +23,13 @@ class About:
     predictors: list[str]
     # The rules that read the predictors from another file as they were read from this one.
     reading: Reading
-    # The smallest and largest value of each numeric column of the file behind the predictors.
-    ranges: dict[str, list[float]]
-    # Those that hold only 0 and 1.
-    yes_no: list[str]
 
     @classmethod
     def of(cls, main: Cleaned, spec: Cleaning) -> Self:
         used = (name for demand in spec.demands for name in demand.inputs(main.sample.dot))
         predictors = list(dict.fromkeys(used))
-        ranges, yes_no = {}, []
-        for name in sorted(main.variables.sources(predictors, leaves=True)):
-            column = main.variables.from_file.get(name)
-            if column is not None and column.levels is None:
-                values = column.values[main.sample.row - 1]
-                if len(values := values[np.isfinite(values)]):
-                    ranges[name] = [float(values.min()), float(values.max())]
-                    if set(ranges[name]) <= {0, 1} and ((values == 0) | (values == 1)).all():
-                        yes_no.append(name)
-        return cls(
-            list(main.variables),
-            predictors,
-            main.variables.frozen(main.variables.sources(predictors)),
-            ranges,
-            yes_no,
-        )
+        reading = main.variables.frozen(main.variables.sources(predictors))
+        return cls(list(main.variables), predictors, reading)
 
     def labelled(self, labels: dict[str, str]) -> Reading:
         """With the config's labels, which cleaning does not see."""

@@ -173,6 +173,13 @@ def clean(
     patient = patients(ids.values[kept]) if ids else None
     line = None if variables.raw.lines is None else variables.raw.lines[kept]
     sample = Sample(table, y, outcome, kept + 1, patient, tuple(needs.dot), needs.ingredients, line)
+    derived = tuple(name for name in table if name in variables.rules)
+    sources = {
+        name: source.take(kept)
+        for name in sorted(variables.sources(derived, leaves=True))
+        if (source := variables.from_file.get(name)) and source.levels is None
+    }
+    sample = replace(sample, derived=derived, sources=sources)
     if prevalence:
         sample = replace(
             sample, sampling=weights.for_prevalence(outcome, y, prevalence), by_outcome=True

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +11,10 @@ import numpy as np
 from heldout.arrays import Floats
 from heldout.config.models import FormulaSpec, ModelSpec
 from heldout.errors import concerning
+from heldout.imputation.uncertain_design import UncertainDesign
+from heldout.learners.formula import FormulaLearner
 from heldout.learners.learner import LEARNERS, Developed, Learner
+from heldout.learners.marginal import Cause, fit_marginal
 from heldout.outcomes.baseline import BaselineEstimator
 from heldout.sample import Sample
 from heldout.streams import Stream
@@ -25,8 +28,10 @@ class ByCause(Learner[FormulaSpec]):
 
     def __init__(self, sample: Sample, spec: FormulaSpec, final: bool = False) -> None:
         super().__init__(sample, spec, final)
-        self.causes: dict[str, Learner[Any]] = {
-            name: LEARNERS[type(spec)](
+        kind = LEARNERS[type(spec)]
+        assert issubclass(kind, FormulaLearner)
+        self.causes: dict[str, FormulaLearner[Any]] = {
+            name: kind(
                 replace(sample, outcome=outcome), replace(spec, fits_offsets=name != "event"), final
             )
             for name, outcome in sample.outcome.causes.items()
@@ -44,8 +49,17 @@ class ByCause(Learner[FormulaSpec]):
         return self.fit_many(weights[None], [stream])[0]
 
     def fit_many(self, weights: Floats, streams: Sequence[Stream]) -> list[Developed]:
-        each = (learner.fit_many(weights, streams) for learner in self.causes.values())
-        return [with_baseline(self.baseline, *fits) for fits in zip(*each, strict=True)]
+        learners = list(self.causes.values())
+        each: Iterable[Sequence[Developed]]
+        if self.event.incomplete:
+            each = (
+                self.event.fit_causes(learners, counts, stream, in_batch=len(weights) > 1)
+                for counts, stream in zip(weights, streams, strict=True)
+            )
+        else:
+            each = zip(*(learner.fit_many(weights, streams) for learner in learners), strict=True)
+        samples = [learner.sample for learner in learners]
+        return [with_baseline(self.baseline, samples, fits) for fits in each]
 
     def finish(self, developed: Developed) -> Developed:
         """A level in which nobody has a competing event is no reason to stop."""
@@ -74,11 +88,25 @@ class ByCause(Learner[FormulaSpec]):
         return CausesExplanation(self.sample, developed, parts)
 
 
+def _fitted_predictors(samples: Sequence[Sample], fits: Sequence[Developed]) -> list[Floats]:
+    """Return, for each cause, the linear predictor by which each row counts in the risk sets."""
+    if fits[0].fitted_lp is not None or fits[0].alternatives is None:
+        return [fit.lp if fit.fitted_lp is None else fit.fitted_lp for fit in fits]
+    causes = [
+        Cause(sample, UncertainDesign.of_predictor(fit.lp, fit.alternatives), np.array([0.0, 1.0]))
+        for sample, fit in zip(samples, fits, strict=True)
+        if fit.alternatives
+    ]
+    return [lp for _, lp in fit_marginal(causes, fits[0].weights)]
+
+
 def with_baseline(
-    estimator: BaselineEstimator, event: Developed, competing: Developed | None = None
+    estimator: BaselineEstimator, samples: Sequence[Sample], fits: Sequence[Developed]
 ) -> Developed:
-    lps = [event.lp, competing.lp] if competing else [event.lp]
-    model = replace(event.model, baseline=estimator(lps, event.weights), competing=None)
+    """Return one model from the fit for each cause, whose own sample is given."""
+    event, competing = fits[0], fits[1] if len(fits) > 1 else None
+    baseline = estimator(_fitted_predictors(samples, fits), event.weights)
+    model = replace(event.model, baseline=baseline, competing=None)
     if competing and competing.model.design.values == model.design.values:
         model = replace(model, competing=competing.model.coefficients)
     elif competing:  # each has its own trees

@@ -10,7 +10,7 @@ from heldout.formula import syntax
 from heldout.formula.design import Design, is_categorical, learn_design
 from heldout.formula.syntax import Node, names_in
 from heldout.formula.terms import BASES, Term
-from heldout.learners.formula import Prepared
+from heldout.learners.prepared import Prepared
 from heldout.outcomes.inference import Inference, Test
 from heldout.solvers.standardise import estimable
 from heldout.solvers.uncertainty import Uncertainty

@@ -6,6 +6,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import zip_longest
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -16,11 +17,13 @@ from heldout.errors import UserError, listing
 from heldout.formula.design import Design
 from heldout.formula.evaluate import check_levels, compared_with_dates
 from heldout.formula.terms import published_term
+from heldout.imputation.joint import learn_imputation
+from heldout.imputation.uncertain_design import Alternatives
 from heldout.learners.learner import Developed, Learner, learns
 from heldout.model.checks import check_rows
 from heldout.model.file import ModelFile
 from heldout.model.fitted import Model
-from heldout.model.impute import learn_imputation
+from heldout.model.ranges import Ranges, ranges_in
 from heldout.outcomes.baseline import Baseline
 from heldout.sample import Sample
 from heldout.streams import Stream
@@ -47,18 +50,19 @@ class Existing(Learner[Spec]):
             n: list(own) for n in model.inputs if (own := sample.table[n].levels) and n not in dated
         }
         levels |= model.levels
-        lacking = [name for name in model.design.inputs if name not in model.imputation]
+        lacking = [name for name in model.design.inputs if name not in model.imputes]
         imputation = model.imputation
         if self.spec.impute and not self.spec.given and lacking:
             behind = (other for name in lacking for other in sample.ingredients.get(name, []))
             names = list(dict.fromkeys([*model.inputs, *behind]))
-            imputation = imputation | learn_imputation(
-                sample.table, names, lacking, set(levels), sample.observed.weights
-            )
+            weights = sample.observed.weights
+            added = learn_imputation(sample.table, names, lacking, set(levels), weights)
+            blocks = [*imputation.blocks, *added.blocks]
+            imputation = replace(imputation, blocks=blocks) if imputation.blocks else added
         return replace(model, levels=levels, imputation=imputation)
 
     @cached_property
-    def _lps(self) -> Floats:
+    def _predictors(self) -> tuple[Floats, list[Alternatives]]:
         return self.model.linear_predictors(self.sample.table, self.sample.n)
 
     def check(self) -> None:
@@ -70,11 +74,19 @@ class Existing(Learner[Spec]):
         check_rows(self.model.levels, self.model.design.values, cohort)
 
     def fit(self, weights: Floats, stream: Stream) -> Developed:
-        lp, *others = self._lps
+        lps, alternatives = self._predictors
+        fits = [
+            Developed(self.model, lp, weights, alternatives=possible)
+            for lp, possible in zip_longest(lps, alternatives)
+        ]
         if self.model.competing is None:
-            return Developed(self.model, lp, weights)
+            return fits[0]
         theirs = replace(self.model, coefficients=self.model.competing, competing=None)
-        return Developed(self.model, lp, weights, competing=Developed(theirs, others[0], weights))
+        return replace(fits[0], competing=replace(fits[1], model=theirs))
+
+    def ranges(self, developed: Developed) -> Ranges:
+        """Its development data are not known, so these are the ranges that it was validated on."""
+        return ranges_in(self.sample, self.model.inputs, developed.weights, "validation")
 
     def develop(self, weights: Floats, streams: Sequence[Stream]) -> list[Developed]:
         """Nothing is fitted, so no row is an outlier."""
@@ -104,7 +116,7 @@ class Equation(Existing[EquationSpec]):
             self.spec.baseline_survival,
         )
         baseline = Baseline.of_survival(survival) if survival else None
-        return Model(design, np.array(values, float), baseline=baseline)
+        return Model(design, np.array(values, float), self.sample.outcome.link, baseline=baseline)
 
 
 @learns(FileSpec)
@@ -121,6 +133,9 @@ class FromFile(Existing[FileSpec]):
             raise UserError("its risks allow for competing events, so give data.competing.")
         return stored.model
 
+    def ranges(self, developed: Developed) -> Ranges:
+        return self.model.ranges
+
 
 @learns(PredictionsSpec)
 class GivenPredictions(Existing[PredictionsSpec]):
@@ -128,7 +143,8 @@ class GivenPredictions(Existing[PredictionsSpec]):
         label, value = self.sample.outcome.as_linear_predictor(self.spec.column)
         horizon = self.sample.outcome.horizons[0]
         baseline = None if horizon is None else Baseline([horizon], [1.0])
-        return Model(Design([label], [value], [label]), np.array([0.0, 1.0]), baseline=baseline)
+        design, link = Design([label], [value], [label]), self.sample.outcome.link
+        return Model(design, np.array([0.0, 1.0]), link, baseline=baseline)
 
     def check_cohort(self, cohort: Sample) -> None:
         super().check_cohort(cohort)

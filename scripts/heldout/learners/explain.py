@@ -1,7 +1,7 @@
 """The tables that describe one fitted model."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -159,8 +159,12 @@ class FormulaExplanation(Explanation):
     def __init__(self, learner: FormulaLearner[Any], developed: Developed) -> None:
         super().__init__(learner.sample, developed)
         self.terms, self.prepared = learner.terms, learner.prepare(developed.weights)
-        self.data = learner.standardised(self.prepared, developed.weights)
-        self.offsets, self.estimates = learner.offsets, self.estimates[: len(self.data.z)]
+        self.offsets, self.estimates = learner.offsets, self.estimates[: 1 + len(self.prepared.x)]
+        as_fitted = self.prepared
+        if developed.fitted_lp is not None:
+            offset = developed.fitted_lp - self.estimates[0] - self.estimates[1:] @ as_fitted.x
+            as_fitted = replace(as_fitted, offset=offset)
+        self.data = learner.standardised(as_fitted, developed.weights)
         # A likelihood means nothing under sampling weights, or across imputations.
         self.has_likelihood = self.sample.sampling is None and not developed.draws
         # Whether the usual statistics of a fit hold, and with what intervals and tests.

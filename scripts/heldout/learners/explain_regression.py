@@ -38,10 +38,10 @@ class RegressionExplanation(FormulaExplanation):
         if not self.classical:
             return
         if developed.draws:
-            parts = [
-                self._plain(learner.standardised(self.prepared, developed.weights, draw), estimates)
-                for draw, estimates in zip(developed.draws, developed.by_draw, strict=True)
-            ]
+            counts, parts = developed.weights, []
+            for draw, estimates in zip(developed.draws, developed.by_draw, strict=True):
+                completed = learner.in_draw(self.prepared, counts, draw)
+                parts.append(self._plain(learner.standardised(completed, counts), estimates))
             self.inference = PooledInference(data, self.estimates, parts)
         elif not learner.needs_replicates:
             self.inference = self._plain(data, self.estimates)

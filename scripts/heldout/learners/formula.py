@@ -2,16 +2,15 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
-from itertools import islice
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 
 from heldout import limits
 from heldout.arrays import Floats
-from heldout.config.models import RESAMPLE_IMPUTATIONS, FormulaSpec
+from heldout.config.models import FormulaSpec
 from heldout.errors import UserError, suggestion
 from heldout.formula.design import Design, count_columns, is_categorical, learn_design
 from heldout.formula.evaluate import check_levels, compared_with_dates
@@ -26,12 +25,14 @@ from heldout.formula.terms import (
     term_label,
     terms_of,
 )
-from heldout.learners.learner import Developed, Learner, Notes
-from heldout.learners.tuning import Tuning
-from heldout.model import chained
+from heldout.imputation.completions import Completions, complete
+from heldout.imputation.joint import Imputation, learn_imputation
+from heldout.imputation.points import COMPLETIONS
+from heldout.imputation.uncertain_design import UncertainDesign
+from heldout.learners.learner import Developed, Draw, Learner
+from heldout.learners.prepared import Prepared
 from heldout.model.checks import check_rows
 from heldout.model.fitted import Model
-from heldout.model.impute import Imputation, impute, learn_imputation
 from heldout.sample import Sample
 from heldout.solvers.standardise import Standardised
 from heldout.streams import Stream
@@ -41,19 +42,6 @@ from heldout.table import Table
 _IMPUTE_EVERY_INPUT = 200
 
 Spec = TypeVar("Spec", bound=FormulaSpec)
-
-
-@dataclass(frozen=True)
-class Prepared:
-    """What is learnt before the fit, with the completed table and the design matrix of all rows."""
-
-    imputation: Imputation
-    table: Table
-    design: Design
-    x: Floats
-    # The columns whose coefficient is 1, and their sum.
-    offsets: Design
-    offset: Floats | None
 
 
 class FormulaLearner(Learner[Spec]):
@@ -95,83 +83,87 @@ class FormulaLearner(Learner[Spec]):
             kept += found
         return kept
 
-    def completed(self, counts: Floats) -> tuple[Imputation, Table]:
-        """What a resample learns of imputation, and all rows as that fills them in."""
+    def completed(self, counts: Floats) -> tuple[Imputation, Completions | None]:
+        """Return a resample's imputation, and the completions that it gives for all rows."""
         table, weights = self.sample.table, self.sample.weigh(counts)
         if not self.imputed:
-            return {}, table
+            return Imputation(), None
         imputation = learn_imputation(table, self.inputs, self.imputed, self.as_factor, weights)
-        return imputation, impute(imputation, table)
+        return imputation, complete(imputation, table)
 
     def learnt_design(self, table: Table, counts: Floats) -> Design:
         return learn_design(self.terms, table, self.sample.weigh(counts))
 
-    def prepare(self, counts: Floats) -> Prepared:
-        imputation, table = self.completed(counts)
+    def prepare(self, counts: Floats, shared: Prepared | None = None) -> Prepared:
+        """Return what a resample learns before the fit. It may share another cause's imputation."""
+        imputation, completions = (
+            (shared.imputation, shared.completions) if shared else self.completed(counts)
+        )
         if self.design_is_fixed:
-            return replace(self._fixed, imputation=imputation, table=table)
-        return self._prepared(imputation, table, self.learnt_design(table, counts))
+            return replace(self._fixed, imputation=imputation)
+        table = completions.representative() if completions else self.sample.table
+        return self._prepared(imputation, table, self.learnt_design(table, counts), completions)
 
-    def _prepared(self, imputation: Imputation, table: Table, design: Design) -> Prepared:
+    def _prepared(
+        self, imputation: Imputation, table: Table, design: Design, completions: Completions | None
+    ) -> Prepared:
         offsets = learn_design(self.offsets, table, np.ones(self.sample.n))
-        x = design.joined(offsets).matrix(table, self.sample.n)
+        columns = design.joined(offsets)
+        x, uncertain = columns.matrix(table, self.sample.n), None
+        if completions:
+            uncertain = UncertainDesign.of(columns.values, x, completions)
+            with np.errstate(invalid="ignore"):
+                x = uncertain.averaged(uncertain.weights)
         if not self.design_is_fixed and not np.isfinite(x).all():
-            column = design.joined(offsets).names[np.argmin(np.isfinite(x).all(axis=1))]
+            column = columns.names[np.argmin(np.isfinite(x).all(axis=1))]
             where = "at an imputed value. Derive it first" if self.incomplete else "in some rows"
             raise UserError(f"'{column}' has no finite value {where}.")
-        size = len(design.names)
-        offset = x[size:].sum(axis=0) if self.offsets else None
-        return Prepared(imputation, table, design, x[:size], offsets, offset)
+        prepared = Prepared(imputation, table, design, x, offsets, None, completions, uncertain)
+        return prepared.with_values(x)
 
     @cached_property
     def _fixed(self) -> Prepared:
         table = self.sample.table
-        return self._prepared({}, table, learn_design(self.terms, table, np.ones(self.sample.n)))
+        design = learn_design(self.terms, table, np.ones(self.sample.n))
+        return self._prepared(Imputation(), table, design, None)
 
-    def draws(self, prepared: Prepared, counts: Floats, stream: Stream) -> list[chained.Draw]:
-        """The multiple imputations of the training rows, if there are to be any."""
-        if not (self.spec.imputations and self.incomplete):
-            return []
-        sample, rows, weights = self.sample, counts > 0, self.sample.weigh(counts)
-        outcome = sample.outcome.for_imputation(sample.y[rows], weights[rows])
-        helpers = {name: prepared.imputation[name] for name in self.incomplete}
-        chain = chained.draws(
-            sample.table, helpers, outcome, weights, stream, 5 if self.final else 2
-        )
-        most = self.spec.imputations if self.final else RESAMPLE_IMPUTATIONS
-        return list(islice(chain, min(self.spec.imputations, most)))
+    def in_draw(self, prepared: Prepared, counts: Floats, draw: Draw) -> Prepared:
+        """Return the design with the values of one imputation in the training rows."""
+        table = dict(prepared.table)
+        for name, drawn in draw.items():
+            values = table[name].values.copy()
+            values[np.isnan(self.sample.table[name].values) & (counts > 0)] = drawn
+            table[name] = replace(table[name], values=values)
+        return prepared.with_values(prepared.columns.matrix(table, self.sample.n))
 
-    def standardised(
-        self, prepared: Prepared, counts: Floats, *draws: chained.Draw
-    ) -> Standardised:
-        """With the training rows as they were imputed once, or as in each draw in turn."""
-        if not draws:
+    def standardised(self, prepared: Prepared, counts: Floats, *more: Prepared) -> Standardised:
+        """Return the training rows of a design, with those of any further imputations stacked."""
+        if not more:
             return self.sample.standardised(prepared.x, counts, prepared.offset)
-        tables = (chained.filled_in(prepared.table, draw, counts) for draw in draws)
-        each = [self._prepared({}, table, prepared.design) for table in tables]
-        offset = (
-            None if prepared.offset is None else np.ravel([np.asarray(own.offset) for own in each])
-        )
+        each = [prepared, *more]
+        offsets = [design.offset for design in each if design.offset is not None]
+        x = np.hstack([design.x for design in each])
         return self.sample.standardised(
-            np.hstack([own.x for own in each]), counts, offset, len(each)
+            x, counts, np.hstack(offsets) if offsets else None, len(each)
         )
 
     def model(self, prepared: Prepared, coefficients: Floats) -> Model:
-        design, fixed = prepared.design, np.ones(len(prepared.offsets.names))
-        design = design.joined(prepared.offsets) if len(fixed) else design
-        return Model(design, np.append(coefficients, fixed), prepared.imputation, self.levels)
+        """Return the model with these coefficients, to which each offset adds one of 1."""
+        coefficients = np.append(coefficients, np.ones(len(prepared.offsets.names)))
+        link = self.sample.outcome.link
+        return Model(prepared.columns, coefficients, link, prepared.imputation, self.levels)
 
-    def developed(
-        self,
-        prepared: Prepared,
-        coefficients: Floats,
-        weights: Floats,
-        notes: Notes,
-        tuning: Tuning | None = None,
-    ) -> Developed:
-        lp = coefficients[0] + coefficients[1:] @ prepared.x
-        lp = lp if prepared.offset is None else lp + prepared.offset
-        return Developed(self.model(prepared, coefficients), lp, weights, notes, tuning)
+    def fit(self, weights: Floats, stream: Stream) -> Developed:
+        return self.fit_causes([self], weights, stream)[0]
+
+    @abstractmethod
+    def fit_causes(
+        self, learners: Sequence[Self], counts: Floats, stream: Stream, in_batch: bool = False
+    ) -> list[Developed]:
+        """Return the fit of each learner, of which there is one for each cause of the outcome.
+
+        A fit `in_batch` is one of many, and may stop at a looser tolerance.
+        """
 
     @cached_property
     def _names(self) -> list[str]:
@@ -193,6 +185,8 @@ class FormulaLearner(Learner[Spec]):
         columns = count_columns(self.terms, self.sample.table)
         limits.enforce(columns, limits.DESIGN_COLUMNS, "design columns")
         limits.enforce(columns * self.sample.n, limits.CELLS, "cells in the design matrix")
+        missing = sum(int(np.isnan(self.sample.table[n].values).sum()) for n in self.incomplete)
+        limits.enforce(missing, limits.CELLS // COMPLETIONS, "missing values to impute")
         self.check_size(columns)
         self.kept_terms(self.spec.keep)
         self.check_cohort(self.sample)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from heldout.arrays import Floats
-from heldout.model.chained import Draw
+from heldout.learners.learner import Draw
 from heldout.table import Table
 from heldout.tables import Tables
 

@@ -16,10 +16,12 @@ import numpy as np
 from heldout.arrays import Floats
 from heldout.config.models import ModelSpec
 from heldout.errors import UserError
+from heldout.imputation.uncertain_design import Alternatives
 from heldout.learners.tuning import Tuning
-from heldout.model.chained import Draw
-from heldout.model.fitted import Forecast, Model
+from heldout.model.fitted import Model
+from heldout.model.forecast import Forecast
 from heldout.model.outliers import Limits, without_outliers
+from heldout.model.ranges import Ranges, ranges_in
 from heldout.sample import Sample
 from heldout.streams import Stream
 
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
 
 Spec = TypeVar("Spec", bound=ModelSpec)
 Kind = TypeVar("Kind", bound="type[Learner[Any]]")
+# One imputation: for each incomplete predictor, a value for each training row that lacks it.
+Draw = dict[str, Floats]
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,8 @@ class Notes:
 @dataclass(frozen=True)
 class Developed:
     model: Model
-    # The linear predictor of every row of the sample, trained on or not.
+    # The linear predictor of every row of the sample, trained on or not. For an incomplete row it
+    # is the mean of the `alternatives`.
     lp: Floats
     # The training weights after outlier rules.
     weights: Floats
@@ -75,10 +80,17 @@ class Developed:
     # Under multiple imputation: the values drawn, and any coefficients that each draw gave.
     draws: Sequence[Draw] = ()
     by_draw: Sequence[Floats] = ()
+    alternatives: Alternatives | None = None
+    # If some rows are incomplete, the one linear predictor by which each training row was fitted.
+    # In a hazard model it depends on the row's own outcome, so it must never serve to predict.
+    fitted_lp: Floats | None = None
 
     @property
     def forecast(self) -> Forecast:
-        return Forecast(self.lp, self.competing.lp if self.competing else None, self.model.baseline)
+        fits = [self, self.competing] if self.competing else [self]
+        alternatives = [fit.alternatives for fit in fits if fit.alternatives]
+        lps = [fit.lp for fit in fits]
+        return Forecast.of(lps, alternatives, self.model.baseline, self.model.link)
 
     @property
     def of_event(self) -> Developed:
@@ -116,6 +128,10 @@ class Learner(ABC, Generic[Spec]):
     def finish(self, developed: Developed) -> Developed:
         """For the fit to all rows: refuse what a resample would make do with."""
         return developed
+
+    def ranges(self, developed: Developed) -> Ranges:
+        """Return the ranges of the inputs that its final model has met."""
+        return ranges_in(self.sample, developed.kept_model.inputs, developed.weights)
 
     @abstractmethod
     def explain(self, developed: Developed, replicates: Floats | None = None) -> Explanation:

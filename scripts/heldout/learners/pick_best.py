@@ -13,6 +13,7 @@ from heldout.config.models import PickBestSpec
 from heldout.learners.causes import learner_for
 from heldout.learners.learner import Developed, Learner, learns
 from heldout.learners.tuning import inner_folds
+from heldout.model.ranges import Ranges
 from heldout.sample import Sample
 from heldout.streams import Purpose, Stream
 
@@ -68,6 +69,9 @@ class PickBest(Learner[PickBestSpec]):
 
     def finish(self, developed: Developed) -> Developed:
         return self.candidates[str(developed.notes.winner)].finish(developed)
+
+    def ranges(self, developed: Developed) -> Ranges:
+        return self.candidates[str(developed.notes.winner)].ranges(developed)
 
     @property
     def parameters(self) -> int:

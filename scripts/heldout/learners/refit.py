@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from heldout.arrays import Floats, pieces
-from heldout.formula.syntax import names_in
 from heldout.formula.terms import is_learnt
-from heldout.learners.formula import FormulaLearner, Prepared
+from heldout.learners.formula import FormulaLearner
 from heldout.learners.learner import Developed
+from heldout.learners.prepared import Prepared
 from heldout.solvers.batch import Changes, SharedCurvature
 from heldout.solvers.standardise import Standardised
 
@@ -21,7 +21,7 @@ _OWN_CELLS = 3_000_000
 
 
 class Refitter:
-    """Only the columns with knots, scales or imputed values are built anew for each resample."""
+    """For complete data. Only the columns with knots or scales are built anew for each resample."""
 
     def __init__(
         self, learner: FormulaLearner[Any], whole: Prepared, data: Standardised, fit: Developed
@@ -30,8 +30,7 @@ class Refitter:
         self.curvature = SharedCurvature(data, data.standard(fit.model.coefficients[: len(data.z)]))
         self.varying = np.flatnonzero(
             [
-                not set(learner.incomplete).isdisjoint(names_in(value))
-                or (value.op != "name" and any(is_learnt(part.factor) for part in kind.parts))
+                value.op != "name" and any(is_learnt(part.factor) for part in kind.parts)
                 for value, kind in zip(whole.design.values, whole.design.kinds, strict=True)
             ]
         )
@@ -70,11 +69,11 @@ class Refitter:
 
     def _prepare(self, counts: Floats) -> Prepared | None:
         """Its matrix has the varying columns alone. None if they can't replace the full fit's."""
-        imputation, table = self.learner.completed(counts)
+        imputation, table = self.learner.completed(counts)[0], self.learner.sample.table
         design = self.learner.learnt_design(table, counts)
         if design.names != self.whole.design.names:
             return None
         x = design.only(self.varying).matrix(table, self.learner.sample.n)
         if not np.isfinite(x).all():
             return None
-        return replace(self.whole, imputation=imputation, table=table, design=design, x=x)
+        return replace(self.whole, imputation=imputation, design=design, x=x)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -14,11 +13,12 @@ from heldout.arrays import Floats
 from heldout.config.models import RegressionSpec, ScoreSpec
 from heldout.errors import UserError
 from heldout.learners import identify
-from heldout.learners.formula import FormulaLearner
+from heldout.learners.equation import EquationLearner
 from heldout.learners.learner import Developed, Notes, learns
+from heldout.learners.prepared import Estimates, Prepared
 from heldout.learners.refit import STEADY_ROWS, Refitter
 from heldout.solvers.batch import REFIT_TOLERANCE
-from heldout.solvers.standardise import estimable
+from heldout.solvers.standardise import Standardised, estimable
 from heldout.solvers.unpenalised import Solution, solve
 from heldout.streams import Purpose, Stream
 
@@ -31,7 +31,7 @@ def notes_of(solution: Solution) -> Notes:
 
 
 @learns(RegressionSpec, ScoreSpec)
-class Regression(FormulaLearner[RegressionSpec]):
+class Regression(EquationLearner[RegressionSpec]):
     def check_size(self, columns: int) -> None:
         if self.spec.firth and not self.sample.outcome.has_firth:
             raise UserError(f"`penalty: firth` is not for a {self.sample.outcome.kind} outcome.")
@@ -39,29 +39,32 @@ class Regression(FormulaLearner[RegressionSpec]):
         if single := [name for name, levels in self.levels.items() if len(levels) < 2]:
             raise UserError(f"'{single[0]}' has only one level after cleaning. Remove it.")
 
-    def fit(self, weights: Floats, stream: Stream, start: Floats | None = None) -> Developed:
-        """With a `start` it is a refit, and stops where those of a batch do."""
-        prepared, tolerance = self.prepare(weights), 1e-10 if start is None else REFIT_TOLERANCE
-        draws, each, notes = self.draws(prepared, weights, stream), [], []
-        for own in [[draw] for draw in draws] or [[]]:
-            data = self.standardised(prepared, weights, *own)
-            start = start if start is not None and len(start) == len(data.z) else None
-            solution = solve(data, self.spec.firth, start, tolerance)
-            each.append(start := data.original(solution.beta))
-            notes.append(notes_of(solution))
-        worst = max(notes, key=lambda own: own.irregular)
-        developed = self.developed(prepared, np.mean(each, axis=0), weights, worst)
-        return replace(developed, draws=draws, by_draw=each) if draws else developed
+    def estimate(
+        self, prepared: Prepared, counts: Floats, stream: Stream, in_batch: bool
+    ) -> Estimates:
+        """One of a batch starts from the fit to all rows, and stops where the others do."""
+        if not in_batch or (self.spec.imputations and self.incomplete):
+            return self._solved(self.standardised(prepared, counts), None, 1e-10)
+        start = self._anchor.model.coefficients[: 1 + self.parameters]
+        if len(start) != 1 + len(prepared.x):  # ties have cost this resample a knot
+            return self._solved(self.standardised(prepared, counts), None, REFIT_TOLERANCE)
+        return self._solved(self.standardised(prepared, counts), start, REFIT_TOLERANCE)
+
+    def refit(self, data: Standardised, previous: Estimates, tolerance: float) -> Estimates:
+        return self._solved(data, previous.coefficients, tolerance)
+
+    def _solved(self, data: Standardised, start: Floats | None, tolerance: float) -> Estimates:
+        solution = solve(data, self.spec.firth, start, tolerance)
+        return Estimates(data.original(solution.beta), notes_of(solution))
 
     def fit_many(self, weights: Floats, streams: Sequence[Stream]) -> list[Developed]:
         """A batch starts from the fit to all rows and, where it can, shares its curvature."""
         if len(weights) == 1:
             return super().fit_many(weights, streams)
-        start = self._anchor.model.coefficients[: 1 + self.parameters]
         together = self._refitter.refit(weights) if self._refitter else [None] * len(weights)
         return [
-            found or self.fit(own, stream, start)
-            for found, own, stream in zip(together, weights, streams, strict=True)
+            fit or self.fit_causes([self], counts, stream, in_batch=True)[0]
+            for fit, counts, stream in zip(together, weights, streams, strict=True)
         ]
 
     @cached_property
@@ -70,8 +73,7 @@ class Regression(FormulaLearner[RegressionSpec]):
 
     @cached_property
     def _refitter(self) -> Refitter | None:
-        anchor = self._anchor
-        if self.spec.firth or anchor.draws or anchor.notes.irregular:
+        if self.spec.firth or self.incomplete or (anchor := self._anchor).notes.irregular:
             return None
         if not self.prepares_alike and (self.offsets or self.sample.n < STEADY_ROWS):
             return None
@@ -84,10 +86,9 @@ class Regression(FormulaLearner[RegressionSpec]):
         saturated = 1 + self.parameters >= np.count_nonzero(developed.weights)
         if notes.irregular or saturated:
             prepared = self.prepare(developed.weights)
-            data, design = (
-                self.standardised(prepared, developed.weights, *developed.draws[:1]),
-                prepared.design,
-            )
+            for draw in developed.draws[:1]:
+                prepared = self.in_draw(prepared, developed.weights, draw)
+            data, design = self.standardised(prepared, developed.weights), prepared.design
             identify.refuse_extreme_value(data, design)
             identify.refuse_redundancy(data, design)
             if notes.separated:

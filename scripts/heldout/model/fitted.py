@@ -1,40 +1,22 @@
 """A finished model: all that it takes to predict for a new row."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
-from heldout.arrays import Flags, Floats, Ints
+from heldout.arrays import Flags, Floats
 from heldout.formula.design import Design
 from heldout.formula.expected import expected
-from heldout.model.impute import Imputation, impute
+from heldout.imputation.completions import Completions, complete
+from heldout.imputation.conditional_means import ConditionalMeans, with_conditional_means
+from heldout.imputation.joint import Imputation
+from heldout.imputation.uncertain_design import Alternatives, UncertainDesign
+from heldout.model.forecast import Forecast
+from heldout.model.ranges import Ranges
 from heldout.outcomes.baseline import Baseline
+from heldout.solvers.families import RowFamily
 from heldout.table import Column, Table
-
-
-@dataclass(frozen=True)
-class Forecast:
-    """One model's predictions for some rows, by any time that its baseline knows."""
-
-    lp: Floats
-    competing: Floats | None = None
-    baseline: Baseline | None = None
-
-    def take(self, rows: Flags | Ints) -> Self:
-        competing = None if self.competing is None else self.competing[rows]
-        return replace(self, lp=self.lp[rows], competing=competing)
-
-    def at(self, horizon: float | None) -> Floats:
-        """On the scale of the outcome's link. With no horizon, it is the linear predictor."""
-        return self.lp if horizon is None else self.over([horizon])[horizon]
-
-    def over(self, times: Sequence[float]) -> dict[float, Floats]:
-        assert self.baseline is not None
-        known = [time for time in times if time in self.baseline.times]
-        found = self.baseline.log_hazards(known, self.lp, self.competing)
-        return dict(zip(known, found, strict=True))
 
 
 @dataclass(frozen=True)
@@ -42,7 +24,9 @@ class Model:
     design: Design
     # The intercept, then one for each column of the design.
     coefficients: Floats
-    imputation: Imputation = field(default_factory=dict)
+    # The map from a linear predictor to a prediction.
+    link: RowFamily
+    imputation: Imputation = field(default_factory=Imputation)
     # The levels (or values, under factor()) that each categorical input had in development.
     levels: dict[str, list[Any]] = field(default_factory=dict)
     # For risks by a time; and the coefficients for the hazard of any competing events.
@@ -50,6 +34,10 @@ class Model:
     competing: Floats | None = None
     # Whether its columns are trees.
     is_ensemble: bool = False
+    # In the place of `imputation`, for a model from a file of format 1 or 2.
+    conditional_means: ConditionalMeans = field(default_factory=dict)
+    # Only a model that is kept has these.
+    ranges: Ranges = field(default_factory=Ranges)
 
     @property
     def equations(self) -> Floats:
@@ -61,28 +49,70 @@ class Model:
 
     @property
     def inputs(self) -> list[str]:
-        helpers = (name for eq in self.imputation.values() for name, _ in eq.helpers)
-        return list(dict.fromkeys([*self.design.inputs, *helpers]))
+        """The predictors of the design, and any others that help to impute them."""
+        helpers = (name for eq in self.conditional_means.values() for name, _ in eq.helpers)
+        return list(dict.fromkeys([*self.design.inputs, *helpers, *self.imputation.inputs]))
 
-    def linear_predictors(self, table: Table, n: int) -> Floats:
-        """With a row for each cause."""
-        table, (intercepts, *slopes) = impute(self.imputation, table), self.equations.T[:, :, None]
-        lp = intercepts + np.zeros(n)
-        for value, coefficients in zip(self.design.values, slopes, strict=True):
-            with np.errstate(invalid="ignore"):
-                lp += coefficients * expected(value, table, n)
-        return lp
+    @property
+    def imputes(self) -> set[str]:
+        """The predictors that a patient may lack."""
+        return {*self.conditional_means, *self.imputation.targets}
+
+    def completed(self, table: Table) -> tuple[Table, Completions | None]:
+        """Return the table with a value for each missing one, and all completions of its rows."""
+        table = with_conditional_means(self.conditional_means, table)
+        completions = complete(self.imputation, table)
+        return completions.representative() if completions else table, completions
+
+    def design_matrix(self, table: Table, n: int) -> tuple[Floats, UncertainDesign | None]:
+        """Return the design, shape (columns, n), and its completions if any row is incomplete.
+
+        In the first result, an incomplete row has each column's mean over its completions.
+        """
+        table, completions = self.completed(table)
+        x = self.design.matrix(table, n)
+        if completions is None:
+            return x, None
+        uncertain = UncertainDesign.of(self.design.values, x, completions)
+        return uncertain.averaged(uncertain.weights), uncertain
+
+    def linear_predictors(self, table: Table, n: int) -> tuple[Floats, list[Alternatives]]:
+        """Return the mean linear predictors, shape (causes, n), and each cause's alternatives.
+
+        The list is empty if no row is incomplete. The columns are worked out one at a time, as
+        there may be a thousand trees.
+        """
+        (table, completions), (intercepts, *slopes) = self.completed(table), self.equations.T
+        lp = intercepts[:, None] + np.zeros(n)
+        differences = np.zeros((len(lp), *completions.weights.shape)) if completions else lp
+        with np.errstate(invalid="ignore"):
+            for node, coefficients in zip(self.design.values, slopes, strict=True):
+                values = expected(node, table, n)
+                lp += coefficients[:, None] * values
+                if completions and (unknown := completions.evaluate(node)):
+                    places, possible = unknown
+                    possible = possible - values[completions.rows[places], None]
+                    differences[:, places] += coefficients[:, None, None] * possible
+            if completions is None:
+                return lp, []
+            rows, alternatives = completions.rows, []
+            for cause_lp, difference in zip(lp, differences, strict=True):
+                cause = Alternatives(rows, completions.weights, cause_lp[rows, None] + difference)
+                cause_lp[rows] = cause.average(cause.lp)
+                alternatives.append(cause)
+        return lp, alternatives
 
     def forecast(self, table: Table, n: int) -> Forecast:
-        lp, *competing = self.linear_predictors(table, n)
-        return Forecast(lp, next(iter(competing), None), self.baseline)
+        lps, alternatives = self.linear_predictors(table, n)
+        return Forecast.of(list(lps), alternatives, self.baseline, self.link)
 
     def pruned(self) -> Self:
         """Without the columns that a penalty removed, so that new patients don't need them."""
         kept = np.flatnonzero(self.equations[:, 1:].any(axis=0))
         design = self.design.only(kept)
-        imputation = {n: self.imputation[n] for n in design.inputs if n in self.imputation}
-        model = replace(self, design=design, imputation=imputation)
+        means = {n: eq for n, eq in self.conditional_means.items() if n in design.inputs}
+        imputation = self.imputation.needed_for(design.inputs)
+        model = replace(self, design=design, imputation=imputation, conditional_means=means)
         levels = {name: self.levels[name] for name in model.inputs if name in self.levels}
         own, *competing = self.equations[:, np.append(0, kept + 1)]
         return replace(

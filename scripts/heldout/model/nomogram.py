@@ -4,7 +4,8 @@ import numpy as np
 
 from heldout.arrays import Floats, round_values
 from heldout.formula.syntax import names_in
-from heldout.model.fitted import Forecast, Model
+from heldout.model.fitted import Model
+from heldout.model.forecast import Forecast
 from heldout.model.made_up import MadeUp
 from heldout.outcomes import Outcome
 from heldout.tables import Tables

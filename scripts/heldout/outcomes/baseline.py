@@ -1,7 +1,7 @@
 """The baseline hazard, which turns a linear predictor into the risks by given times."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -35,6 +35,25 @@ class Baseline:
         """Return the baseline that has the given survival probability at each time."""
         times = sorted(survival)
         return cls(times, [float(-np.log(survival[time])) for time in times])
+
+    def hazard_by(self, time: float) -> float:
+        """Return the cumulative hazard of the event by one of the times, or by 0."""
+        return self.hazards[self.times.index(time)] if time else 0.0
+
+    def scaled_after(self, time: float, factor: float) -> Self:
+        """Return it with the hazard of the event multiplied, after one of the times or after 0."""
+        before = self.hazard_by(time)
+
+        def scaled(cumulative: Floats) -> Floats:
+            return cumulative + (factor - 1) * np.maximum(cumulative - before, 0)
+
+        hazards = scaled(np.array(self.hazards)).tolist()
+        if not self.steps or self.reached is None:
+            return replace(self, hazards=hazards)
+        steps, first = np.array(self.steps), self.reached[self.times.index(time)] if time else 0
+        steps[first:, 0] *= factor
+        steps[:, 1] = scaled(steps[:, 1])
+        return replace(self, hazards=hazards, steps=steps.tolist())
 
     def log_hazards(self, times: Sequence[float], lp: Floats, competing: Floats | None) -> Floats:
         """Return log(-log(1 - risk)) by each of some increasing times, shape (times, n).

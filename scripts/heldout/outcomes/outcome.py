@@ -202,10 +202,6 @@ class Outcome(ABC):
             ranked, weights, patient, fold, None if rows.sampling is None else weights
         )
 
-    def for_imputation(self, y: Responses, weights: Floats) -> Floats:
-        """The columns by which the outcome enters chained equations."""
-        return y[None]
-
     @abstractmethod
     def as_linear_predictor(self, column: str) -> tuple[str, Node]:
         """The name and the value of the term that a column of given predictions makes."""

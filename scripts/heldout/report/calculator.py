@@ -21,12 +21,14 @@ from heldout.formula.evaluate import (
     with_positions,
 )
 from heldout.formula.syntax import Node, call, names_in, parse_rule
+from heldout.imputation.conditional_means import Equation
+from heldout.imputation.joint import Block
+from heldout.imputation.margins import Margin
 from heldout.model.file import ModelFile
-from heldout.model.impute import Equation
+from heldout.model.prediction_interval import critical_value
 from heldout.read.columns import read_column
 from heldout.read.numbers import read_numbers
 from heldout.read.raw import RawColumn, RawTable
-from heldout.solvers.uncertainty import Uncertainty
 from heldout.table import Column
 
 
@@ -57,8 +59,9 @@ def _tree(node: Node, columns: Columns) -> Any:
 
 
 class _Compiler:
-    def __init__(self, stored: ModelFile, yes_no: list[str], labels: dict[str, str]) -> None:
-        self.stored, self.model, self.yes_no, self.labels = stored, stored.model, yes_no, labels
+    def __init__(self, stored: ModelFile, labels: dict[str, str]) -> None:
+        self.stored, self.model, self.labels = stored, stored.model, labels
+        self.ranges = stored.model.ranges
         self.reading = stored.own_reading
         self.rules = {name: parse_rule(rule) for name, rule in self.reading.derive.items()}
         self.dated = compared_with_dates(*self.rules.values(), *self.model.design.values)
@@ -96,10 +99,11 @@ class _Compiler:
             choices = [choice for choice in levels if not known or choice[1] in seen]
         elif known:
             choices = [(column.text(value), value) for value in known]
-        elif name in self.yes_no:
+        elif name in self.ranges.yes_no:
             choices = [("No (0)", 0), ("Yes (1)", 1)]
         else:
-            return box | {"kind": "number", "range": self.stored.source_ranges.get(name)}
+            as_input = None if name in self.rules else self.ranges.inputs.get(name)
+            return box | {"kind": "number", "range": as_input or self.ranges.sources.get(name)}
         return box | {"kind": "choice", "choices": choices}
 
     def derived(self) -> list[Json]:
@@ -130,7 +134,7 @@ class _Compiler:
             seen[name] = column
         return steps
 
-    def imputation(self, name: str, equation: Equation) -> Json:
+    def conditional_mean(self, name: str, equation: Equation) -> Json:
         helpers = [
             [helper, None if level is None else self.value_of(helper, level)]
             for helper, level in equation.helpers
@@ -138,11 +142,27 @@ class _Compiler:
         levels = equation.levels and [self.value_of(name, level) for level in equation.levels]
         return vars(equation) | {"name": name, "helpers": helpers, "levels": levels}
 
+    def margin(self, margin: Margin) -> Json:
+        values = [self.value_of(margin.name, value) for value in margin.values]
+        common = {"name": margin.name, "values": values, "width": margin.width}
+        if margin.categorical:
+            is_number = not isinstance(margin.values[0], str)
+            return common | {"shares": margin.shares, "nearest": is_number}
+        return common | {"scores": margin.scores.tolist(), "thresholds": margin.thresholds.tolist()}
+
+    def block(self, block: Block) -> Json:
+        return {
+            "margins": list(map(self.margin, block.margins)),
+            "targets": block.targets,
+            "firstPoint": block.first_point,
+            "means": block.means,
+            "covariance": block.covariance,
+        }
+
     def interval(self) -> Json | None:
         if not (about := self.stored.uncertainty):
             return None
-        unit = Uncertainty(np.ones((1, 1)), "model", about.get("df"))
-        critical = unit.interval(np.zeros(1), np.ones((1, 1)))[2][0]
+        critical = critical_value(about)
         return {"sd": about["residual_sd"], "root": about.get("covariance_root"), "t": critical}
 
     def inputs(self) -> list[Json]:
@@ -151,7 +171,7 @@ class _Compiler:
                 "name": name,
                 "boxes": self.behind[name],
                 "needed": name in self.model.design.inputs,
-                "range": self.stored.ranges.get(name) if name in self.rules else None,
+                "range": self.ranges.inputs.get(name) if name in self.rules else None,
                 "levels": [self.value_of(name, x) for x in self.model.levels.get(name, [])],
             }
             for name in self.model.inputs
@@ -175,20 +195,26 @@ def _horizons(stored: ModelFile) -> list[Json]:
                 "when": stored.outcome.at(horizon).when,
                 "hazard": baseline.hazards[place],
                 "steps": steps,
+                "smallSteps": baseline.small_steps,
             }
         )
     return found
 
 
-def calculator(stored: ModelFile, yes_no: list[str], labels: dict[str, str], title: str) -> Json:
-    own, outcome, model = _Compiler(stored, yes_no, labels), stored.outcome, stored.model
+def calculator(stored: ModelFile, labels: dict[str, str], title: str) -> Json:
+    own, outcome, model = _Compiler(stored, labels), stored.outcome, stored.model
     return {
         "title": title,
         "name": stored.name,
         "boxes": [own.box(name) for name in own.boxes],
         "derived": own.derived(),
         "inputs": own.inputs(),
-        "imputation": [own.imputation(name, rule) for name, rule in model.imputation.items()],
+        "conditionalMeans": [
+            own.conditional_mean(*item) for item in model.conditional_means.items()
+        ],
+        "blocks": list(map(own.block, model.imputation.blocks)),
+        "points": model.imputation.points,
+        "outside": model.ranges.outside,
         "terms": [_tree(value, own.variables) for value in model.design.values],
         "coefficients": model.coefficients.tolist(),
         "competing": None if model.competing is None else model.competing.tolist(),

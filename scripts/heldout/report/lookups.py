@@ -6,7 +6,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
 from heldout import store
@@ -18,6 +17,7 @@ from heldout.formula.design import Design
 from heldout.learners import Developed
 from heldout.model.file import ModelFile
 from heldout.model.fitted import Model
+from heldout.model.prediction_interval import residual_sd_if_complete
 from heldout.outcomes import Outcome
 from heldout.pipeline.keys import versions
 from heldout.sample import Sample
@@ -239,21 +239,12 @@ class Lookups:
         sd = self.outcome.interval_sd(self.value(held_out, self.outcome.roles.error))
         if uncertainty is None and sd is not None:
             uncertainty = {"residual_sd": sd}
-        numeric = {name: self.sample.table[name] for name in model.inputs}
-        ranges = {
-            name: [float(np.nanmin(column.values)), float(np.nanmax(column.values))]
-            for name, column in numeric.items()
-            if column.levels is None and not np.isnan(column.values).all()
-        }
-        return ModelFile(
-            name,
-            self.outcome,
-            self.about.labelled(self.analysis.labels),
-            model,
-            uncertainty,
-            ranges,
-            self.about.ranges,
-        )
+        if uncertainty and model.imputes:
+            sample = self.samples[held_out.cohort or MAIN]
+            sd = residual_sd_if_complete(model, sample, uncertainty["residual_sd"])
+            uncertainty = uncertainty | {"residual_sd": sd}
+        reading = self.about.labelled(self.analysis.labels)
+        return ModelFile(name, self.outcome, reading, model, uncertainty)
 
 
 def key_of(row: Any) -> Key:

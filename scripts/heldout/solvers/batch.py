@@ -25,7 +25,7 @@ _Residuals = Callable[[Floats, Ints | slice, slice], Floats]
 
 @dataclass(frozen=True)
 class Changes:
-    """How each member's own knots or imputed values alter some columns of the full fit's design."""
+    """How each member's own knots or scales alter some columns of the full fit's design."""
 
     # Counted with the intercept.
     columns: Ints

@@ -5,6 +5,7 @@ if it ended in the event. Sums over risk sets are then one count by response and
 in whatever order the rows come. A row that was drawn twice is tied with itself.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from heldout.arrays import Flags, Floats, Ints, totals_by
+from heldout.solvers.families import LOG_HAZARD
 from heldout.solvers.likelihood import Family, Likelihood, Local
 from heldout.solvers.standardise import gram
 
@@ -92,6 +94,34 @@ class Partial(Likelihood):
         np.maximum.at(highest, slot[self.weights > 0], direction[self.weights > 0])
         lead = direction - np.maximum.accumulate(highest[::-1])[::-1][slot]
         return bool(np.min(lead, where=self.event_weights > 0, initial=np.inf) >= floor)
+
+    def _baseline_by_row(self, lp: Floats) -> Floats:
+        """Return the cumulative baseline hazard at the end of each row's follow-up, shape (n,)."""
+        return self.exposure(self.at(lp).jumps)
+
+    def at_alternatives(self, lp: Floats, rows: Ints, alternatives: Floats) -> Floats:
+        alternatives = alternatives.clip(-_LP_LIMIT, _LP_LIMIT)
+        expected = self._baseline_by_row(lp)[rows, None] * np.exp(alternatives)
+        return (self.response[rows, None] & 1) * alternatives - expected
+
+    def marginal(
+        self,
+        lp: Floats,
+        rows: Ints,
+        alternatives: Floats,
+        weights: Floats,
+        posterior: Callable[[], Floats],
+    ) -> tuple[Floats, Floats]:
+        """As in a frailty model, a row's relative hazard is its mean given the row's follow-up.
+
+        The derivative is that of the risk by a typical event time.
+        """
+        alternatives = alternatives.clip(-_LP_LIMIT, _LP_LIMIT)
+        hazard = np.einsum("ik,ik->i", np.exp(alternatives), posterior())
+        events = self.event_weights
+        typical = float(self._baseline_by_row(lp) @ events) / max(float(events.sum()), 1e-300)
+        log_hazards = alternatives + np.log(max(typical, 1e-300))
+        return np.log(hazard), LOG_HAZARD.shares_of_slope(log_hazards, weights)
 
 
 class Hazards(Local):

@@ -2,13 +2,14 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
-from heldout.arrays import Flags, Floats, expit, logit
+from heldout.arrays import Flags, Floats, Ints, expit, logit
 from heldout.solvers.likelihood import Family, Likelihood, Local
 from heldout.solvers.standardise import gram
 
@@ -35,6 +36,17 @@ class RowFamily(Family):
 
     def dispersion(self, lp: Floats, residual: Floats, size: int) -> float:
         return 1.0
+
+    def averaged(self, alternatives: Floats, weights: Floats) -> Floats:
+        """Return the link of the mean prediction over the last axis, whose weights sum to 1."""
+        mean = np.einsum("...k,...k->...", self.mean(alternatives), weights)
+        return self.link(mean if self.is_linear else mean.clip(1e-300, 1 - 1e-15))
+
+    def shares_of_slope(self, alternatives: Floats, weights: Floats) -> Floats:
+        """Return each alternative's share in the derivative of the mean prediction, (rows, k)."""
+        shares = weights * (self.mean_and_variance(alternatives)[1] + 1e-100)
+        shares /= shares.sum(axis=1, keepdims=True)
+        return shares
 
     def on(self, y: Floats, counts: Floats, weights: Floats | None = None) -> Likelihood:
         return _ByRow(self, y, counts if weights is None else weights)
@@ -87,6 +99,21 @@ class _ByRow(Likelihood):
         """After Albert and Anderson (1984)."""
         gain = direction * (2 * self.y - 1)
         return bool(np.min(gain, where=self.weights > 0, initial=np.inf) >= floor)
+
+    def at_alternatives(self, lp: Floats, rows: Ints, alternatives: Floats) -> Floats:
+        variance = self.deviance(lp) / self.weights.sum() if self.family.is_linear else 1.0
+        return self.family.deviance(alternatives, self.y[rows, None]) / (-2 * variance or -1)
+
+    def marginal(
+        self,
+        lp: Floats,
+        rows: Ints,
+        alternatives: Floats,
+        weights: Floats,
+        posterior: Callable[[], Floats],
+    ) -> tuple[Floats, Floats]:
+        family = self.family
+        return family.averaged(alternatives, weights), family.shares_of_slope(alternatives, weights)
 
 
 class Gaussian(RowFamily):

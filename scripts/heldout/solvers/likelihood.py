@@ -1,12 +1,13 @@
 """What the solvers ask of a likelihood. The first row of a design is always the intercept's."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from heldout.arrays import Flags, Floats
+from heldout.arrays import Flags, Floats, Ints
 
 
 class Local(ABC):
@@ -49,6 +50,31 @@ class Likelihood(ABC):
     @abstractmethod
     def separates(self, direction: Floats, floor: float) -> bool:
         """Whether no row's fit gets worse along a direction, so that no estimate exists."""
+
+    @abstractmethod
+    def at_alternatives(self, lp: Floats, rows: Ints, alternatives: Floats) -> Floats:
+        """Return the log likelihood of some rows at other linear predictors, shape (rows, k).
+
+        `lp` has the present linear predictor of all rows, from which any baseline hazard or
+        residual variance is estimated. Constants are left out.
+        """
+
+    @abstractmethod
+    def marginal(
+        self,
+        lp: Floats,
+        rows: Ints,
+        alternatives: Floats,
+        weights: Floats,
+        posterior: Callable[[], Floats],
+    ) -> tuple[Floats, Floats]:
+        """Reduce rows that have several possible linear predictors to rows that have one.
+
+        `alternatives` and their probabilities `weights` have shape (rows, k), and `posterior`
+        returns their probabilities given the outcome. The first result, shape (rows,), is the
+        linear predictor that gives each row its right residual. The second, shape (rows, k), is
+        each alternative's share in the derivative of the row's prediction.
+        """
 
     def safe_length(self, lp: Floats, change: Floats) -> float:
         """Halve a long step until the deviance falls."""

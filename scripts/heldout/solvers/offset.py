@@ -1,11 +1,12 @@
 """A part of the linear predictor that is given, and not fitted."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from heldout.arrays import Flags, Floats
+from heldout.arrays import Flags, Floats, Ints
 from heldout.solvers.likelihood import Family, Likelihood, Local
 from heldout.solvers.newton import Failure, newton
 
@@ -53,6 +54,22 @@ class _Shifted(Likelihood):
         start, ones = self.family.null_start(1, self.y, self.weights), np.ones((1, len(self.y)))
         found = newton(ones, self.y, self.weights, self.family, start)
         return (start if isinstance(found, Failure) else found) @ ones
+
+    def at_alternatives(self, lp: Floats, rows: Ints, alternatives: Floats) -> Floats:
+        shifted = alternatives + self.offset[rows, None]
+        return self.inner.at_alternatives(lp + self.offset, rows, shifted)
+
+    def marginal(
+        self,
+        lp: Floats,
+        rows: Ints,
+        alternatives: Floats,
+        weights: Floats,
+        posterior: Callable[[], Floats],
+    ) -> tuple[Floats, Floats]:
+        shifted = alternatives + self.offset[rows, None]
+        reduced, shares = self.inner.marginal(lp + self.offset, rows, shifted, weights, posterior)
+        return reduced - self.offset[rows], shares
 
     def separates(self, direction: Floats, floor: float) -> bool:
         return self.inner.separates(direction, floor)

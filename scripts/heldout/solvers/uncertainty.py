@@ -43,11 +43,15 @@ class Uncertainty:
         """With so many more coefficients at the end, which are known."""
         return replace(self, root=np.pad(self.root, ((0, count), (0, 0))))
 
+    @property
+    def critical_value(self) -> float:
+        """The number of standard errors that a 95% interval reaches."""
+        return float(special.ndtri(0.975) if self.df is None else special.stdtrit(self.df, 0.975))
+
     def interval(self, estimates: Floats, contrasts: Floats) -> tuple[Floats, Floats, Floats]:
         """The standard error and 95% limits of each row of contrasts."""
         se = np.linalg.norm(contrasts @ self.root, axis=1)
-        critical = special.ndtri(0.975) if self.df is None else special.stdtrit(self.df, 0.975)
-        return se, estimates - critical * se, estimates + critical * se
+        return se, estimates - self.critical_value * se, estimates + self.critical_value * se
 
     def chi2(self, estimates: Floats, columns: Any) -> float:
         """Wald's statistic for these coefficients all being 0."""

@@ -13,7 +13,6 @@ from heldout.config.spec import BOOTSTRAP_BLOCK
 from heldout.learners import Developed, Learner, Notes
 from heldout.measures import measures_of
 from heldout.model.fitted import Model
-from heldout.model.impute import impute
 from heldout.sample import Sample
 from heldout.scoring.decisions import net_benefit
 from heldout.scoring.lowess import Smooth, bin_starts, curve_points
@@ -118,7 +117,7 @@ class _Scorer:
 
 def _rebasing(final: Model, sample: Sample) -> Callable[[Model], Floats]:
     """Express a replicate's model in the final one's columns, whose knots and scales differ."""
-    completed = impute(final.imputation, sample.table)
+    completed = final.completed(sample.table)[0]
     # A few rows do as well as all, if they have every level.
     for rows in (np.arange(0, sample.n, 1 + sample.n // _FEW_ROWS), np.arange(sample.n)):
         table = {name: completed[name].take(rows) for name in final.inputs}
@@ -133,7 +132,7 @@ def _rebasing(final: Model, sample: Sample) -> Callable[[Model], Floats]:
     def coefficients(model: Model) -> Floats:
         if model.design == final.design:
             return model.equations
-        lp = replace(model, imputation={}).linear_predictors(table, len(rows))
+        lp, _ = model.linear_predictors(table, len(rows))
         return data.original(lp @ data.z.T @ inverse)
 
     return coefficients

@@ -9,7 +9,7 @@ import numpy as np
 from heldout.arrays import Floats, Ints
 from heldout.config.jobs import Share
 from heldout.learners import Developed, Learner, Notes
-from heldout.model.fitted import Forecast
+from heldout.model.forecast import Forecast
 from heldout.streams import Purpose
 
 # Wraps a loop, to show its progress.

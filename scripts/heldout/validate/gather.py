@@ -10,7 +10,7 @@ from heldout.arrays import Floats, Ints
 from heldout.config.jobs import Predicted
 from heldout.config.spec import MAIN, Key
 from heldout.learners import Developed, Notes
-from heldout.model.fitted import Forecast
+from heldout.model.forecast import Forecast
 from heldout.sample import Sample
 from heldout.validate.folds import Fold, HeldOut
 from heldout.validate.predictions import Predictions
@@ -91,7 +91,9 @@ def with_updates(predicted: list[Predicted], samples: Mapping[str, Sample]) -> I
         if found.rule != "external":
             continue
         cohort = store.load(found.paths[0], InCohort)
-        original = cohort.forecast.lp if own.ranks_as is None else own.ranks_as
+        original = own.ranks_as
+        if original is None:
+            original = cohort.forecast.at(own.sample.outcome.horizons[0])
         for update in cohort.updates:
             yield Gathered(
                 update.key,

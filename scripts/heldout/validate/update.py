@@ -3,7 +3,7 @@
 An update that is scored on the rows that it was fitted to is calibrated by construction.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,9 @@ from heldout.config.jobs import External
 from heldout.config.spec import Key
 from heldout.learners import Notes
 from heldout.learners.updates import updater
-from heldout.model.fitted import Forecast, Model
+from heldout.model.fitted import Model
+from heldout.model.forecast import Forecast
+from heldout.model.ranges import ranges_in
 from heldout.sample import Sample
 from heldout.streams import Purpose
 from heldout.validate.assign import most_folds, random_folds
@@ -62,6 +64,10 @@ def validate_and_update(model: Model, sample: Sample, job: External) -> InCohort
         keeps_ranks = method != "refit" and bool(np.dot(*slopes) >= 0)
         keeps_ranks &= final.competing is None
         kept = final.model.pruned()
+        # A recalibrated model keeps the shape of its effects, and so the range behind them.
+        if method == "refit" or model.ranges.origin == "validation":
+            origin = "development" if method == "refit" else "validation"
+            kept = replace(kept, ranges=ranges_in(sample, kept.inputs, final.weights, origin))
         updates.append(
             Update(spec.name, method, key, fold, held_out, kept, final.notes, keeps_ranks)
         )

@@ -247,19 +247,10 @@ class Survival(Risk):
             )
 
         def estimate(lps: Sequence[Floats], weights: Floats) -> Baseline:
-            found = (cause(lp, weights) for cause, lp in zip(each, lps, strict=True))
+            found = (cause(lp, weights) for cause, lp in zip(each, lps, strict=False))
             return hazards.baseline(self.times, *found)
 
         return estimate
-
-    def for_imputation(self, y: Responses, weights: Floats) -> Floats:
-        """For each cause, who had it and the cumulative hazard by then (White and Royston 2009)."""
-        columns = []
-        for cause in self.causes.values():
-            likelihood = COX.on(cause.for_solver(y), np.ones(len(y)), weights)
-            hazard = likelihood.at(np.zeros(len(y))).curvature / weights
-            columns += [1.0 * (y["status"] == cause.cause), hazard]
-        return np.array(columns)
 
     def ranker(self, y: Responses) -> Callable[[Floats], Ranked]:
         return partial(rank_censored, follow_up=self._cut(y))

@@ -68,20 +68,3 @@ function expected(node, patient) {
   return mean;
 }
 
-function imputed(equation, patient) {
-  const centred = equation.helpers.map(([name, level], j) => {
-    const { value } = patient.get(name);
-    if (Number.isNaN(value)) return 0;
-    return (level === null ? value : +(value === level)) - equation.centres[j];
-  });
-  const scores = equation.intercepts.map((intercept, k) =>
-    centred.reduce((sum, x, j) => sum + equation.slopes[k][j] * x, intercept),
-  );
-  const within = (x, low, high) => Math.min(Math.max(x, low), high);
-  if (!equation.levels) return { value: within(scores[0], ...equation.limits), imputed: true };
-  const value = equation.levels[scores.indexOf(Math.max(...scores))];
-  if (equation.likeliest) return { value, imputed: true };
-  const shares = scores.map((score) => within(score, 1e-300, 1));
-  const total = shares.reduce((a, b) => a + b);
-  return { value, imputed: true, chances: equation.levels.map((x, k) => [x, shares[k] / total]) };
-}

@@ -22,18 +22,19 @@ function read(box, field) {
   return { value: box.codes.includes(value) ? NaN : value };
 }
 
-function outside(label, value, range) {
+function outside(model, label, value, range) {
   if (!range || !(value < range[0] || value > range[1])) return [];
-  return [`${label} is outside the development range, ${range.map(shown).join(" to ")}.`];
+  return [`${label} is ${model.outside}, ${range.map(shown).join(" to ")}.`];
 }
 
-// Gives {faults}, each with the names of its boxes; or {lp, terms, notes}.
+// Gives {faults}, each with the names of its boxes; or {each, notes}, where `each` has the
+// weight and the terms of every way of completing the patient.
 function predict(model, entries) {
   const labels = new Map(model.boxes.map((box) => [box.name, box.label]));
   const fault = (boxes, what) => ({ boxes, text: `${boxes.map((x) => labels.get(x)).join(", ")} ${what}.` });
   const faults = [...entries].flatMap(([name, own]) => (own.fault ? [fault([name], own.fault)] : []));
   if (faults.length) return { faults };
-  const notes = model.boxes.flatMap((box) => outside(box.label, entries.get(box.name).value, box.range));
+  const notes = model.boxes.flatMap((box) => outside(model, box.label, entries.get(box.name).value, box.range));
 
   const patient = new Map(entries);
   for (const { name, tree, positions } of model.derived) {
@@ -48,14 +49,15 @@ function predict(model, entries) {
   for (const input of model.inputs) {
     const { value } = patient.get(input.name);
     const empty = input.boxes.filter((name) => Number.isNaN(entries.get(name).value));
-    const equation = model.imputation.find(({ name }) => name === input.name);
-    notes.push(...outside(`${input.name}, as derived,`, value, input.range));
+    const equation = model.conditionalMeans.find(({ name }) => name === input.name);
+    const canImpute = equation || model.blocks.some(({ targets }) => targets.includes(input.name));
+    notes.push(...outside(model, `${input.name}, as derived,`, value, input.range));
     if (!Number.isNaN(value)) {
       if (input.levels.length && !input.levels.includes(value)) {
         faults.push(fault(input.boxes, `gives a level of ${input.name} that the model never saw`));
       }
-    } else if (input.needed && equation && !needed.every(isMissing)) {
-      completed.set(input.name, imputed(equation, patient));
+    } else if (input.needed && canImpute && !needed.every(isMissing)) {
+      if (equation) completed.set(input.name, conditionalMean(equation, patient));
       notes.push(`${labels.get(input.name) ?? input.name} was imputed.`);
     } else if (input.needed) {
       faults.push(...(empty.length ? empty : input.boxes).map((name) => fault([name], "is missing")));
@@ -63,29 +65,40 @@ function predict(model, entries) {
   }
   if (faults.length) return { faults };
 
-  const terms = [1, ...model.terms.map((term) => expected(term, completed))];
-  const lp = terms.reduce((sum, term, j) => sum + model.coefficients[j] * term, 0);
-  if (Number.isFinite(lp)) return { lp, terms, notes };
-  const used = model.terms.filter((_, j) => !Number.isFinite(terms[j + 1])).flatMap(namesIn);
+  const each = completions(model, completed).map(({ patient, weight }) => ({
+    weight,
+    terms: [1, ...model.terms.map((term) => expected(term, patient))],
+  }));
+  const unusable = model.terms.filter((_, j) => each.some(({ terms }) => !Number.isFinite(terms[j + 1])));
+  if (!unusable.length) return { each, notes };
+  const used = unusable.flatMap(namesIn);
   const boxes = model.inputs.filter(({ name }) => used.includes(name)).flatMap((input) => input.boxes);
   return { faults: [fault([...new Set(boxes)], "has a value that the equation can't take")] };
 }
 
-// A prediction for each horizon, or the only one.
-function predictions(model, lp, terms) {
+const predictor = (coefficients, terms) => sum(coefficients.map((beta, j) => beta * terms[j]));
+const average = (each, value) => sum(each.map(({ weight, terms }) => weight * value(terms)));
+
+// The prediction of a complete patient, by a horizon if the model has any.
+function prediction(model, horizon, terms) {
+  const lp = predictor(model.coefficients, terms);
   const byRule = (value) => evaluate(model.rule, new Map([["lp", { value }]]));
-  if (!model.horizons.length) return [byRule(lp)];
-  const competing = model.competing?.reduce((sum, beta, j) => sum + beta * terms[j], 0) ?? 0;
-  const [own, other] = [lp, competing].map((x) => Math.exp(Math.min(x, 300)));
-  return model.horizons.map(({ hazard, steps }) => {
-    if (!steps) return byRule(lp + Math.log(hazard));
-    return Math.min(1, own * steps.reduce((sum, [h, H, C]) => sum + h * Math.exp(-H * own - C * other), 0));
+  if (!horizon) return byRule(lp);
+  if (!horizon.steps) return byRule(lp + Math.log(horizon.hazard));
+  const [event, competing] = [lp, predictor(model.competing, terms)].map((x) => Math.exp(within(x, -300, 300)));
+  const added = horizon.steps.map(([h, H, C, c]) => {
+    const both = h * event + c * competing;
+    const inStep = horizon.smallSteps ? 1 : -Math.expm1(-both) / both;
+    return Math.exp(-H * event - C * competing) * h * event * inStep;
   });
+  return Math.min(1, sum(added));
 }
 
-function margin({ sd, root, t }, terms) {
-  const parts = (root?.[0] ?? []).map((_, k) => terms.reduce((sum, x, j) => sum + x * root[j][k], 0));
-  return t * Math.hypot(sd, ...parts);
+// How far a linear model's prediction interval reaches.
+function reachOfInterval({ coefficients, interval: { sd, root, t } }, each, lp) {
+  const parts = (root?.[0] ?? []).map((_, k) => average(each, (terms) => predictor(root.map((row) => row[k]), terms)));
+  const imputation = average(each, (terms) => (predictor(coefficients, terms) - lp) ** 2);
+  return t * Math.hypot(sd, Math.sqrt(imputation), ...parts);
 }
 
 for (const form of document.querySelectorAll(".calculator")) {
@@ -97,7 +110,7 @@ for (const form of document.querySelectorAll(".calculator")) {
     // Cleared first, so that no failure leaves an old figure beside new values.
     output.textContent = remarks.textContent = output.dataset.prediction = output.dataset.upper = "";
     const entries = new Map(model.boxes.map((box, i) => [box.name, read(box, fields[i])]));
-    const { faults = [], lp, terms, notes } = predict(model, entries);
+    const { faults = [], each, notes } = predict(model, entries);
     const untouched = fields.every((field) => field.value === "");
     model.boxes.forEach(({ name }, i) => {
       fields[i].ariaInvalid = !untouched && faults.some(({ boxes }) => boxes.includes(name));
@@ -107,15 +120,17 @@ for (const form of document.querySelectorAll(".calculator")) {
       if (!untouched) remarks.textContent = [...new Set(faults.map(({ text }) => text))].join(" ");
       return;
     }
-    const each = predictions(model, lp, terms);
+    const horizons = model.horizons.length ? model.horizons : [null];
+    const results = horizons.map((horizon) => average(each, (terms) => prediction(model, horizon, terms)));
     const worded = (x) => (model.percent ? `${(100 * x).toPrecision(3)}%` : shown(x));
-    let text = each.map((x, i) => worded(x) + (model.horizons[i]?.when ?? "")).join(", ");
+    let text = results.map((x, i) => worded(x) + (model.horizons[i]?.when ?? "")).join(", ");
     if (model.interval) {
-      const reach = margin(model.interval, terms);
+      const [lp] = results;
+      const reach = reachOfInterval(model, each, lp);
       text += ` (95% prediction interval ${shown(lp - reach)} to ${shown(lp + reach)})`;
       output.dataset.upper = lp + reach;
     }
-    output.dataset.prediction = each.join(" ");
+    output.dataset.prediction = results.join(" ");
     output.textContent = `${model.title}: ${text}`;
     remarks.textContent = notes.join(" ");
   };

@@ -7,8 +7,9 @@ import numpy as np
 
 from heldout import words
 from heldout.files import short_name
-from heldout.formula.syntax import Node, number, show
+from heldout.formula.syntax import Node, number, parse_rule, show
 from heldout.formula.syntax import name as variable
+from heldout.imputation.joint import Imputation
 from heldout.model.file import ModelFile
 from heldout.model.fitted import Model
 from heldout.report.blocks import Block, Calculator, Code, Folded, Heading, Section, Text, uncited
@@ -49,9 +50,10 @@ def section(results: Results) -> Section:
             blocks += own if name == results.best else map(uncited, own)
     blocks += folds
     introduction = Text(
-        "A comparison counts 1 if it is true and 0 if not; pmax(x, 0) is the larger of x and 0. "
-        "The HTML report's calculator takes the values as the data file had them, in the same "
-        "units. The command heldout predict scores a whole file with the model's file."
+        "Each equation is R code. A comparison counts 1 if it is true and 0 if not; pmax(x, 0) is "
+        "the larger of x and 0. The HTML report's calculator takes the values as the data file had "
+        "them, in the same units. The command heldout predict scores a whole file with the "
+        "model's file."
     )
     return Section("use", "Using the model", [introduction, *blocks] if blocks else [])
 
@@ -66,21 +68,19 @@ def _use(stored: ModelFile, results: Results) -> list[Block]:
         count = words.count(len(model.design.names))
         return [Text(f"It has {count} terms, and is in {file}.")]
     blocks: list[Block] = [Code("\n".join([*_legend(stored, results), equation(stored)]))]
-    if model.imputation:
-        size = sum(len(rule.intercepts) * len(rule.helpers) for rule in model.imputation.values())
+    if model.imputes:
         blocks.append(
-            Folded("The equations that impute missing values", [Code(_imputation(model))])
-            if size <= _MOST_TERMS
-            else Text(f"The equations that impute missing values are in {file}.")
+            Text(
+                "The equation needs a value for every predictor. For a patient who lacks one, use "
+                f"the calculator or {file}, which hold the model's imputation."
+            )
         )
     patient = _example_patient(results, results.spec_of(stored.name).name)
     if patient.keys() >= set(model.design.inputs):
         blocks.append(Text(_worked_example(model, patient, results)))
     if 0 < len(model.design.inputs) <= _MOST_INPUTS:
         title = f"{results.outcome.at(None).axes[0]}, {described(results.outcome.at(None))}"
-        blocks.append(
-            Calculator(calculator(stored, results.about.yes_no, results.analysis.labels, title))
-        )
+        blocks.append(Calculator(calculator(stored, results.analysis.labels, title)))
     return blocks
 
 
@@ -98,12 +98,20 @@ def _rounded(node: Node) -> Node:
 
 
 def _sum(first: float, terms: Iterable[tuple[float, str]]) -> str:
-    lines = (f"   {'-' if beta < 0 else '+'} {abs(beta):.{_DIGITS}g} * {x}" for beta, x in terms)
-    return "\n".join([f"{first:.{_DIGITS}g}", *lines])
+    """Each sign ends a line. R would take a line that started with one for a new statement."""
+    parts = (f" {'-' if beta < 0 else '+'}\n   {abs(beta):.{_DIGITS}g} * {x}" for beta, x in terms)
+    return "".join([f"{first:.{_DIGITS}g}", *parts])
+
+
+def _free_name(name: str, stored: ModelFile) -> str:
+    """Return a name for a result that overwrites none of the patient's variables."""
+    while name in stored.model.inputs or name in stored.own_reading.columns:
+        name += "_"
+    return name
 
 
 def equation(stored: ModelFile) -> str:
-    """With all that comes before it: missing codes, labels, and the rules in their order."""
+    """Return the model as R code, with its missing codes, labels and derived variables."""
     reading, model, lines = stored.own_reading, stored.model, []
     if reading.missing_codes:
         lines.append(f"# Missing in any column: {', '.join(reading.missing_codes)}")
@@ -112,63 +120,42 @@ def equation(stored: ModelFile) -> str:
             lines.append(f"# Missing in “{name}”: {', '.join(rule.missing)}")
         if coded := [f"{code} is {text}" for code, text in rule.labels.items() if code != text]:
             lines.append(f"# In {name}, {', '.join(coded)}")
-    lines += [f"{show(variable(name))} = {rule}" for name, rule in reading.derive.items()]
+    for name, derivation in reading.derive.items():
+        lines.append(f"{show(variable(name))} = {show(parse_rule(derivation))}")
     values = [show(_rounded(value), 6) for value in model.design.values]
-    for name, (first, *slopes) in zip(("lp", "lp_competing"), model.equations, strict=False):
+    names = [_free_name(name, stored) for name in ("lp", "lp_competing")]
+    for name, (first, *slopes) in zip(names, model.equations, strict=False):
         lines.append(f"{name} = {_sum(first, zip(slopes, values, strict=True))}")
-    return "\n".join([*lines, *_rules(stored)])
+    return "\n".join([*lines, *_rules(stored, *names)])
 
 
-def _rules(stored: ModelFile) -> list[str]:
-    """From the linear predictor to each prediction."""
+def _rules(stored: ModelFile, lp: str, lp_competing: str) -> list[str]:
+    """Return the R code from the linear predictors, of these names, to each prediction."""
     baseline, outcome = stored.model.baseline, stored.outcome
     if baseline is None:
-        name = outcome.words.prediction
-        name = f"predicted {name}" if name in stored.model.inputs else name
-        return [f"{name} = {outcome.words.rule}"]
+        rule = outcome.words.rule.replace("lp", lp)
+        return [f"{_free_name(outcome.words.prediction, stored)} = {rule}"]
     lines = []
     if baseline.steps:
-        lines.append(f"# Steps are [h, H, C], in baseline.steps of {_file_of(stored.name)}")
-    for horizon in filter(None, outcome.horizons):
-        place, name = baseline.times.index(horizon), f"risk{outcome.at(horizon).when}"
-        if baseline.reached is None:
-            lines.append(
-                f"{name} = 1 - {np.exp(-baseline.hazards[place]):.{_DIGITS + 2}g} ^ exp(lp)"
-            )
-        else:
-            lines.append(
-                f"{name} = the sum, over the first {baseline.reached[place]} steps, of\n"
-                "   h * exp(lp) * exp(-H * exp(lp) - C * exp(lp_competing)),\n"
-                "   or 1 if that is larger"
-            )
-    return lines
-
-
-def _imputation(model: Model) -> str:
-    def feature(name: str, level: str | float | None) -> str:
-        own = variable(name)
-        return show(own) if level is None else f"({show(own)} == {level!r})"
-
-    lines = ["# For a missing value. Leave out any term whose own value is missing."]
-    for name, rule in model.imputation.items():
-        helpers = [
-            f"({feature(*helper)} {'+' if centre < 0 else '-'} {abs(centre):.{_DIGITS}g})"
-            for helper, centre in zip(rule.helpers, rule.centres, strict=True)
+        in_step = "1" if baseline.small_steps else "(1 - exp(-both)) / both"
+        lines += [
+            "# Each step of follow-up has the baseline hazard of the event within it, the",
+            "# cumulative hazards of both causes before it, and the competing hazard within it.",
+            "cumulative_incidence = Vectorize(function(lp, lp_competing, steps) {",
+            f'   s = jsonlite::fromJSON("{_file_of(stored.name)}")$baseline$steps',
+            "   both = s[, 1] * exp(lp) + s[, 4] * exp(lp_competing)",
+            "   event_free = exp(-s[, 2] * exp(lp) - s[, 3] * exp(lp_competing))",
+            f"   min(1, sum(head(event_free * s[, 1] * exp(lp) * {in_step}, steps)))",
+            "})",
         ]
-        if not rule.levels:
-            lines.append("# Keep {} within {:g} and {:g}.".format(name, *rule.limits))
-        elif rule.likeliest:
-            lines.append(f"# Take the level of “{name}” with the highest score.")
-        else:
-            lines.append(
-                f"# Keep these within 0 and 1, scale them to sum to 1, and average lp over {name}."
-            )
-        for k, first in enumerate(rule.intercepts):
-            terms = zip(rule.slopes[k], helpers, strict=True)
-            lines.append(
-                f"{feature(name, rule.levels[k] if rule.levels else None)} = {_sum(first, terms)}"
-            )
-    return "\n".join(lines)
+    for horizon in filter(None, outcome.horizons):
+        place = baseline.times.index(horizon)
+        name = _free_name(f"risk_{horizon:.10g}".replace("-", "_").replace("+", ""), stored)
+        rule = f"1 - {np.exp(-baseline.hazards[place]):.{_DIGITS + 2}g} ^ exp({lp})"
+        if baseline.steps and baseline.reached:
+            rule = f"cumulative_incidence({lp}, {lp_competing}, {baseline.reached[place]})"
+        lines += [f"# The risk{outcome.at(horizon).when}", f"{name} = {rule}"]
+    return lines
 
 
 def _example_patient(results: Results, name: str) -> Table:
@@ -192,7 +179,7 @@ def _worked_example(model: Model, patient: Table, results: Results) -> str:
     sums = " + ".join(summands).replace("+ \N{MINUS SIGN}", "\N{MINUS SIGN} ")
     text = f"Worked example, for {values or 'any patient'}: lp = {sums} = {total}"
     outcome = results.outcome
-    forecast = replace(model, imputation={}).forecast(patient, 1)
+    forecast = replace(model, imputation=Imputation(), conditional_means={}).forecast(patient, 1)
     each = [
         outcome.shown(outcome.link.mean(forecast.at(horizon))[0]) + outcome.at(horizon).when
         for horizon in outcome.horizons
