@@ -1,5 +1,6 @@
 """Draw a figure, and save it as vector and raster files."""
 
+import io
 import math
 import re
 import warnings
@@ -12,6 +13,7 @@ from matplotlib.layout_engine import TightLayoutEngine
 
 from heldout.report.blocks import Figure
 from heldout.report.plots.style import inches, theme, wrapped
+from heldout.report.word_markup import clean
 
 _LEGEND_ROW, _LINE = 0.165, 0.14
 _OPTIONS: dict[str, dict[str, Any]] = {
@@ -65,7 +67,11 @@ def save(panel: Figure, files: Files) -> None:
     with warnings.catch_warnings(), matplotlib.rc_context(theme()):
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure = compose(panel)
-        for suffix in ("svg", *files.formats):
+        # Matplotlib copies a label's characters into the SVG, even those that XML forbids.
+        svg = io.StringIO()
+        figure.savefig(svg, format="svg", **_OPTIONS["svg"])
+        (files.folder / f"{panel.name}.svg").write_bytes(clean(svg.getvalue()).encode())
+        for suffix in files.formats:
             options: dict[str, Any] = {"dpi": files.dpi} | _OPTIONS[suffix]
             figure.savefig(files.folder / f"{panel.name}.{suffix}", **options)
         if "png" not in files.formats:

@@ -15,6 +15,7 @@ NAMESPACE = nsdecls("w")
 
 
 def clean(text: str) -> str:
+    """Return the text with a space for each character that XML forbids."""
     return _NOT_XML.sub(" ", text)
 
 
