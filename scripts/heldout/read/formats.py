@@ -103,11 +103,15 @@ def from_table(table: pa.Table) -> RawTable:
     # pandas notes which columns were categorical; Parquet itself forgets it for numbers.
     about = (table.schema.pandas_metadata or {}).get("columns", [])
     factors = {column["field_name"] for column in about if column["pandas_type"] == "categorical"}
-    names, columns = [], []
+    names, columns, guesses = [], [], []
     for name, cells in zip(table.column_names, table.columns, strict=True):
         if not name.startswith("__index_level_"):
             coded = name in factors and not pa.types.is_dictionary(cells.type)
             codes = sorted(pc.unique(cells).drop_null().to_pylist()) if coded else []
             names.append(name)
-            columns.append(from_arrow(cells, {code: cell_text(code) for code in codes}))
-    return RawTable(named(names, columns))
+            label = ""
+            if pa.types.is_duration(cells.type):
+                label = name if "day" in name.casefold() else f"{name}, days"
+                guesses.append(f"Column '{name}' holds durations, which were read as days.")
+            columns.append(from_arrow(cells, {code: cell_text(code) for code in codes}, label))
+    return RawTable(named(names, columns), guesses=guesses)

@@ -1,7 +1,7 @@
 """Find the table among the rows of a text file or a sheet."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,39 @@ def is_note(cell: str) -> bool:
 
 def is_blank(cells: Any) -> Flags:
     return np.asarray(pc.binary_length(pc.utf8_trim_whitespace(cells))) == 0
+
+
+def leading_comments(first_cells: Iterable[str]) -> int:
+    """Return the number of rows up to the last of those at the top that start with #."""
+    count = 0
+    for position, cell in enumerate(first_cells, 1):
+        if cell.lstrip('" ').startswith("#"):
+            count = position
+        elif cell.strip():
+            break
+    return count
+
+
+def comments_above_header(count: int, rows: Sequence[Sequence[str]]) -> int:
+    """Return how many of the `count` leading rows that start with # are comments.
+
+    `rows` begins with the last of them. That one is the header itself, as in "#id,age", if
+    records follow it at once.
+    """
+    last_comment, *below = (row[:SOME_COLUMNS] for row in rows if any(map(str.strip, row)))
+    if len(below) < 2:
+        return 0
+    first, *later = below
+    numbers_in_a_record = np.median([sum(map(bool, map(is_number, row))) for row in later])
+
+    def is_record(row: Sequence[str]) -> bool:
+        if numbers_in_a_record:
+            return bool(2 * sum(map(bool, map(is_number, row))) >= numbers_in_a_record)
+        return any(a and a == b for other in later for a, b in zip(row, other, strict=False))
+
+    if not is_record(first):
+        return count
+    return 0 if is_record(last_comment) else count - 1
 
 
 def header_position(rows: Sequence[Sequence[str]]) -> int:

@@ -17,6 +17,7 @@ from heldout.errors import UserError, listing, suggestion
 from heldout.words import exact
 
 _BLOCK_CELLS = 10_000
+DAY = datetime.timedelta(days=1)
 
 
 class Block:
@@ -108,6 +109,8 @@ def cell_text(cell: Any) -> str:
         return "TRUE" if cell else "FALSE"
     if isinstance(cell, datetime.datetime):  # as the clock read in its own time zone
         return cell.replace(tzinfo=None).isoformat().removesuffix("T00:00:00")
+    if isinstance(cell, datetime.timedelta):
+        return exact(cell / DAY)
     return "" if cell is None else exact(cell) if isinstance(cell, float) else str(cell)
 
 
@@ -124,7 +127,9 @@ def from_arrow(cells: Any, labels: dict[Any, Any] | None = None, label: Any = ""
     kind = cells.type
     if pa.types.is_nested(kind):
         return unusable(len(cells), "holds several values a row. Save each as a column of its own.")
-    if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+    if pa.types.is_duration(kind):
+        cells = pa.array(cells.to_numpy(zero_copy_only=False) / np.timedelta64(1, "D"))
+    elif pa.types.is_floating(kind) or pa.types.is_decimal(kind):
         cells = _as_typed(cells).fill_null(np.nan)
     elif pa.types.is_integer(kind) and (pc.max(cells).as_py() or 0) < 2**53:  # ids can be longer
         cells = cells.cast(pa.float64(), safe=False).fill_null(np.nan)

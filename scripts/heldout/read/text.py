@@ -21,10 +21,12 @@ from heldout.read.layout import (
     HEAD,
     SOME_COLUMNS,
     assemble,
+    comments_above_header,
     header_position,
     is_blank,
     is_note,
     is_number,
+    leading_comments,
 )
 from heldout.read.numbers import decimal_mark
 from heldout.read.raw import RawTable
@@ -61,11 +63,24 @@ def _delimiter(lines: list[str]) -> str:
     return " " if agreement(" ") > 2 * agreement(best) else best
 
 
+def _without_comments(content: bytes) -> tuple[bytes, int]:
+    """Return the text without the comment lines above its header, and the number of those lines."""
+    if not (count := leading_comments(_lines(content))):
+        return content, 0
+    lines = list(islice(_lines(content), count + HEAD))
+    delimiter = _delimiter(lines[count:])
+    # Each line is split alone, since a comment may have an unclosed quotation mark.
+    rows = [next(csv.reader([line], delimiter=delimiter)) for line in lines[count - 1 :]]
+    count = comments_above_header(count, rows)
+    return content[sum(len(line.encode()) for line in lines[:count]) :], count
+
+
 def read_text(path: Path, decimal: str | None) -> RawTable:
     content = decoded(_unzipped(path)).encode()
     if b"\0" in content[:100_000]:
         raise UserError("it holds NUL bytes, so it is not a text file. Is its name's ending right?")
     csv.field_size_limit(2**30)
+    content, comments = _without_comments(content)
     lines = list(islice(_lines(content), HEAD))
     delimiter = _delimiter(lines)
     if delimiter != " " and any(f'{delimiter} "' in line for line in lines):
@@ -89,10 +104,13 @@ def read_text(path: Path, decimal: str | None) -> RawTable:
     line_count, above = max(content.count(b"\n"), content.count(b"\r")), ends[position]
     limits.enforce(line_count * len(header), limits.CELLS, "cells")
     start = sum(len(line.encode()) for line in lines[:above])
-    columns, numbers, notes = _cells(memoryview(content)[start:], delimiter, len(header), above)
+    records = memoryview(content)[start:]
+    columns, numbers, notes = _cells(records, delimiter, len(header), comments + above)
     if line_count + (not content.endswith((b"\n", b"\r"))) > above + len(numbers):
         _refuse_swallowed_lines(columns, numbers, delimiter)
     guesses = [f"Line {line} was passed over as a closing note." for line in notes]
+    if comments:
+        guesses.append(f"The first {comments:,} line(s) were passed over as comments.")
     usual = None if delimiter == ";" else "."
     decimal = decimal or decimal_mark(cell for row in body for cell in row[:SOME_COLUMNS]) or usual
     return replace(assemble(header, columns, numbers, guesses), decimal=decimal)

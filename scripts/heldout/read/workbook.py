@@ -1,5 +1,6 @@
 """Read a sheet of a workbook as it looks on screen."""
 
+import datetime
 import re
 import zipfile
 from dataclasses import replace
@@ -12,9 +13,16 @@ from python_calamine import CalamineWorkbook
 
 from heldout import limits
 from heldout.errors import UserError
-from heldout.read.layout import HEAD, assemble, header_position, is_number
+from heldout.read.layout import (
+    HEAD,
+    assemble,
+    comments_above_header,
+    header_position,
+    is_number,
+    leading_comments,
+)
 from heldout.read.numbers import decimal_mark
-from heldout.read.raw import RawTable, cell_text, choose
+from heldout.read.raw import DAY, RawTable, cell_text, choose
 
 # calamine gives both as empty cells.
 _NEVER_CALCULATED = re.compile(
@@ -43,7 +51,7 @@ def read_workbook(path: Path, sheet: str | None, decimal: str | None) -> RawTabl
             end = left + 1 if isinstance(rows[top][left], str) else min(right + 1, len(row))
             row[left:end] = [rows[top][left]] * (end - left)
         guesses[len(filled) > 1 :] = ["Merged cells were given the value that they show."]
-    position = header_position([list(map(cell_text, row)) for row in rows[:HEAD]])
+    position = _header_row(rows)
     header, body = list(map(cell_text, rows[position])), rows[position + 1 :]
     if not body:
         raise UserError("it has no rows of data.")
@@ -51,6 +59,8 @@ def read_workbook(path: Path, sheet: str | None, decimal: str | None) -> RawTabl
 
     def text(cell: Any) -> str:
         """A spreadsheet shows 15 digits, so that its 0.1 + 0.2 is 0.3."""
+        if type(cell) is datetime.timedelta:
+            cell = cell / DAY
         return f"{cell:.15g}".replace(".", mark) if type(cell) is float else cell_text(cell)
 
     columns = [pa.array(map(text, cells), pa.string()) for cells in zip(*body, strict=True)]
@@ -66,6 +76,17 @@ def read_workbook(path: Path, sheet: str | None, decimal: str | None) -> RawTabl
             if (heading := " ".join(header[at].split())) in table.columns:
                 table.columns[heading] = replace(table.columns[heading], fault=fault)
     return replace(table, decimal=mark)
+
+
+def _header_row(rows: list[list[Any]]) -> int:
+    """Return the position of the header, which lies below any comments and titles."""
+
+    def head(start: int) -> list[list[str]]:
+        return [list(map(cell_text, row)) for row in rows[start : start + HEAD]]
+
+    if comments := leading_comments("".join(map(cell_text, row)) for row in rows):
+        comments = comments_above_header(comments, head(comments - 1))
+    return comments + header_position(head(comments))
 
 
 def _holds_records(sheet: Any) -> bool:
