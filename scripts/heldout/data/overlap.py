@@ -43,11 +43,36 @@ def disagreeing(ours: Table, theirs: Table, matches: Ints) -> list[str]:
 
 
 def identical_rows(ours: Table, theirs: Table) -> Flags:
-    """Their rows that repeat one of ours, if there are more of them than chance explains."""
+    """Return which of their rows repeat one of ours, or none if chance explains that many."""
     n = len(next(iter(ours.values())).values)
     frame = pd.DataFrame({name: column.values for name, column in _stacked(ours, theirs).items()})
-    own, other = np.split(pd.util.hash_pandas_object(frame, index=False).to_numpy(), [n])
-    distinct, counts = np.unique(own, return_counts=True)
-    by_chance = len(other) * counts[counts > 1].sum() / n
-    found = np.isin(other, distinct)
-    return found & (found.sum() > by_chance + 4 * np.sqrt(by_chance) + 2)
+    patterns, pattern_of_row = np.unique(
+        pd.util.hash_pandas_object(frame, index=False).to_numpy(), return_inverse=True
+    )
+    our_counts = np.bincount(pattern_of_row[:n], minlength=len(patterns))
+    their_counts = np.bincount(pattern_of_row[n:], minlength=len(patterns))
+    matches = our_counts[pattern_of_row[n:]] > 0
+    expected = len(matches) * our_counts[our_counts > 1].sum() / n
+    too_many = matches.sum() > expected + 4 * np.sqrt(expected) + 2
+    return matches & (too_many and _rare_rows_match_too_often(our_counts, their_counts))
+
+
+def _rare_rows_match_too_often(our_counts: Ints, their_counts: Ints) -> bool:
+    """Return whether rows that occur just twice are too often split between the two files.
+
+    Common rows match whether or not the patients are the same, and one trial may have far more of
+    them than another. However two populations differ, the Cauchy-Schwarz inequality bounds the
+    expected number of split pairs by twice the geometric mean of the pairs within each file.
+    """
+    occurs_twice = our_counts + their_counts == 2
+    within_theirs, split, within_ours = np.bincount(our_counts[occurs_twice], minlength=3)
+    if not within_ours and not within_theirs:
+        return bool(split > 4)
+    # A small file may have no pair by luck, so the other file's rate of pairs stands in.
+    size_ratio = max(their_counts.sum(), 1) / our_counts.sum()
+    within = np.array(
+        [within_ours or within_theirs / size_ratio**2, within_theirs or within_ours * size_ratio**2]
+    )
+    expected = 2 * np.sqrt(within.prod())
+    variance = expected + expected**2 / 4 * (1 / np.maximum(within, 1)).sum()
+    return bool(split > expected + 3 * np.sqrt(variance) + 2)
