@@ -12,7 +12,8 @@ from heldout.errors import UserError
 _FORMS = ("%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%b-%Y", "%d-%B-%Y", "%b-%d-%Y", "%B-%d-%Y")
 _PART = r"(\d{1,4}|[^\W\d]{3,9})"
 _DATE = re.compile(
-    r"(\d+)([./-])\d+\2\d+|\d+[ /-]?[^\W\d]{3,9}[ /-]?\d{2,4}|[^\W\d]{3,9} \d+,? \d{4}"
+    r"\d{1,4}([./-])\d{1,2}\1\d{1,4}"
+    r"|\d+[ /-]?[^\W\d]{3,9}[ /-]?\d{2,4}|[^\W\d]{3,9} \d+,? \d{4}"
 )
 _CLOCK = re.compile(r"[T ]+\d{1,2}:\d\d.*")
 

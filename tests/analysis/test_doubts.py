@@ -1,6 +1,5 @@
 """Where the data cast doubt on the config, the run stops, and either pasted line settles it."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +7,7 @@ import pandas as pd
 import pytest
 import yaml
 
+from data_checks import pasted
 from heldout.cli import main
 from heldout.data.codes import suspected_codes
 from heldout.errors import UserError
@@ -50,16 +50,6 @@ def test_true_tails_and_true_zeros_are_rarely_taken_for_codes():
         kinds += [rng.poisson(3, n), rng.lognormal(3, 0.6, n).round(), rng.normal(0, 2, n).round()]
         kinds += [rng.integers(-1, 2, n), rng.gamma(2, 10, n).round() * rng.integers(0, 2, n)]
     assert np.mean([bool(suspected_codes(1.0 * values)) for values in kinds]) < 0.01
-
-
-def pasted(config, message, answer):
-    """The config with the first or the second line of each doubt in its place."""
-    for section, line in re.findall(r"under ([\w. ]+):\n +(.*)", message)[answer::2]:
-        place = config
-        for key in section.replace("the model", "models.m").split("."):
-            place = place.setdefault(key, {})
-        place.update(yaml.safe_load(line))
-    return config
 
 
 DOUBTFUL = {

@@ -8,6 +8,7 @@ import pandas as pd
 
 from heldout.config.checks import read_model_file
 from heldout.config.spec import Source
+from heldout.data.new_patients import coded_cells
 from heldout.data.variables import Variables
 from heldout.errors import UserError, concerning, listing
 from heldout.files import replacing
@@ -86,6 +87,8 @@ def score(stored: ModelFile, raw: RawTable) -> pd.DataFrame:
     for row, why in strays.items():
         if stored.ranges.get(why.partition(": '")[0]) == [0, 1]:
             faults[row] = [f"{why} (0 is no, and 1 yes)"]
+    for row, why in coded_cells(variables, stored.ranges | stored.source_ranges):
+        faults.setdefault(row, []).append(why)
     imputed: dict[int, list[str]] = {}
     for name in model.design.inputs:
         for row in np.flatnonzero(np.isnan(table[name].values)).tolist():

@@ -8,13 +8,17 @@ from heldout.arrays import Floats
 from heldout.errors import UserError
 from heldout.table import Column
 
-_CENSORED = re.compile(r"0|no|false|none|.*(cens|alive|lost|free).*", re.IGNORECASE)
-_DEATH = re.compile(r".*(death|dead|died).*", re.IGNORECASE)
+_CENSORED = re.compile(
+    r"0|no|false|none|(?!un|not).*(cens|alive|living|surviv|lost|free).*", re.IGNORECASE
+)
+_DEATH = re.compile(r".*(death|dead|died|deceased|expired).*", re.IGNORECASE)
 _DAYS_A_YEAR = 365.25
 
 
-def states(column: Column, event: str | None, time: Floats) -> tuple[str, list[str], list[str]]:
-    """The event, the competing events and censoring.
+def states(
+    name: str, column: Column, event: str | None, time: Floats
+) -> tuple[str, list[str], list[str]]:
+    """Return the event, the competing events and the values that mean censoring.
 
     If no name says which is censoring, it is the first of two values, or of more the one with the
     longest follow-up.
@@ -24,10 +28,13 @@ def states(column: Column, event: str | None, time: Floats) -> tuple[str, list[s
     times = {level: time[column.values == position] for position, level in enumerate(levels)}
     if event is not None and (position := column.position(event)) is not None:
         event = levels[position]
+    # In CDISC's CNSR, 0 is the event and each other number is a reason for censoring.
+    if "cnsr" in name.casefold() and "0" in levels and event in (None, "0"):
+        return "0", [], [level for level in levels if level != "0"]
     others = [level for level in levels if level != event]
     censored = [level for level in others if _CENSORED.fullmatch(level)]
     if not censored and len(levels) == 2:
-        censored = others[:1]
+        censored = sorted(others, key=lambda level: bool(_DEATH.fullmatch(level)))[:1]
     elif not censored and len(levels) > 2:
         censored = [max(others, key=lambda level: np.median(np.nan_to_num(times[level])))]
     rest = [level for level in others if level not in censored]

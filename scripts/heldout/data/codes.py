@@ -1,28 +1,61 @@
-"""Numbers that may stand for "missing", told by where they lie among the rest."""
+"""Numbers and dates that may stand for "missing", told by where they lie among the rest."""
 
 import re
 
 import numpy as np
 
 from heldout.arrays import Floats, Ints
+from heldout.table import Column
 from heldout.words import exact
 
-_CODE = re.compile(r"-?([6-9]|9+[6-8]|9{2,}(\.9+)?|9\.9+|77+|88+|666+|555+)")
+_CODE = re.compile(r"-?([6-9]|9+[6-8]|9{2,}(\.9+)?|9\.9+|77+|88+|666+|555+)|-9+\d|99+\d")
+# The most codes that one end of a column is taken to have.
+_MOST_CODES = 6
+_NINES = (-999, -99, 99, 99.9, 999, 999.9, 9999)
+_YEAR = re.compile(r"(?<![\d.])\d{4}(?!\d)|(?<=\.)\d{4}(?!\d)")
+# No study has a date outside these years.
+_REAL_YEARS = range(1801, 2099)
 
 
 def suspected_codes(values: Floats) -> list[float]:
-    """Numbers that look like a code for missing, and that the rest don't lead up to."""
+    """Return the numbers that look like codes for missing, in increasing order."""
     values = values[np.isfinite(values)]
-    # Codes lie at an end, so most columns need no sorting.
-    if not len(values) or not any(
-        x in range(-9, 1) or _is_code(x) for x in (values.min(), values.max())
-    ):
+    if not len(values) or not _may_hold_codes(values):
         return []
     distinct, counts = np.unique(values, return_counts=True)
-    high = _apart(distinct, counts, 1)
+    codes = _spikes(distinct, counts)
+    high = _apart(distinct, counts, 1) or _far_off(distinct, counts, 1)
     distinct, counts = distinct[: len(distinct) - len(high)], counts[: len(counts) - len(high)]
-    low = _negative(distinct, counts) or _apart(-distinct[::-1], counts[::-1], -1)
-    return sorted(low + _zero(distinct[len(low) :], counts[len(low) :]) + high)
+    low = (
+        _negative(distinct, counts)
+        or _apart(-distinct[::-1], counts[::-1], -1)
+        or _far_off(-distinct[::-1], counts[::-1], -1)
+    )
+    codes += low + _zero(distinct[len(low) :], counts[len(low) :]) + high
+    # One code can hide another, as 9999 hides 99.
+    hidden = suspected_codes(values[~np.isin(values, codes)]) if codes else []
+    return sorted({*codes, *filter(is_plain_code, hidden)})
+
+
+def is_plain_code(value: float) -> bool:
+    """Return whether it is spelt as few real values are: -96 or 999, but not 7 or 88."""
+    return (value <= -9 or value >= 99) and _is_code(value)
+
+
+def is_code_beyond(value: float, low: float, high: float) -> bool:
+    """Return whether a new patient's value is a code, beside development data from low to high."""
+    is_far = max(low - value, value - high) > high - low
+    if value < 0 <= low:
+        return is_plain_code(value) or (value in range(-9, 0) and (low >= 1 or is_far))
+    return is_far and (is_plain_code(value) or (value == 9 and high <= 2))
+
+
+def _may_hold_codes(values: Floats) -> bool:
+    """Return False for most columns of measurements, without sorting them."""
+    low, high = float(values.min()), float(values.max())
+    if low.is_integer() or high.is_integer() or _is_code(low) or _is_code(high):
+        return True
+    return any(low < code < high and (values == code).any() for code in _NINES)
 
 
 def _is_code(value: float) -> bool:
@@ -33,7 +66,7 @@ def _apart(distinct: Floats, counts: Ints, sign: int) -> list[float]:
     """The largest values, if they are spelt like codes and a hole lies below them."""
     most = 0
     while (
-        most < min(4, len(distinct) - 2)
+        most < min(_MOST_CODES, len(distinct) - 2)
         and distinct[-1 - most] > 0
         and _is_code(distinct[-1 - most])
     ):
@@ -49,6 +82,31 @@ def _apart(distinct: Floats, counts: Ints, sign: int) -> list[float]:
         if (piled and likely) or gap >= np.ptp(rest) * (1 if likely else 3):
             return (sign * codes).tolist()
     return []
+
+
+def _far_off(distinct: Floats, counts: Ints, sign: int) -> list[float]:
+    """Return the largest values, however spelt, if they are whole, repeat, and lie far away."""
+    for size in range(min(_MOST_CODES, len(distinct) - 10), 0, -1):
+        codes, rest = distinct[-size:], distinct[:-size]
+        is_far = codes[0] - rest[-1] > 3 * (rest[-1] - rest[0])
+        # Provider numbers may lie far apart too, but they are of one size.
+        is_larger = codes[0] > max(3 * rest[-1], 0)
+        if is_far and is_larger and counts[-size:].max() >= 3 and not (codes % 1).any():
+            return (sign * codes).tolist()
+    return []
+
+
+def _spikes(distinct: Floats, counts: Ints) -> list[float]:
+    """Return codes such as 99 that lie among real values, but far outnumber their neighbours."""
+    spikes: list[float] = []
+    if distinct[-1] == 100:  # percentages do pile up on 99
+        return spikes
+    for code, place in zip(_NINES, np.searchsorted(distinct, _NINES).tolist(), strict=True):
+        if len(distinct) >= 20 and 0 < place < len(distinct) - 1 and distinct[place] == code:
+            neighbours = np.r_[counts[max(place - 5, 0) : place], counts[place + 1 : place + 6]]
+            if counts[place] >= 3 * neighbours.max() + 4:
+                spikes.append(float(code))
+    return spikes
 
 
 def _negative(distinct: Floats, counts: Ints) -> list[float]:
@@ -70,10 +128,41 @@ def _negative(distinct: Floats, counts: Ints) -> list[float]:
 
 
 def _zero(distinct: Floats, counts: Ints) -> list[float]:
-    """Zeros in a measurement that comes nowhere near them, as no cholesterol does."""
-    if len(distinct) < 15 or distinct[0] != 0 or not 3 <= counts[0] < counts[1:].sum():
+    """Return [0] for zeros in a measurement that comes nowhere near them, as no insulin does.
+
+    Where zero is a real amount, as of cigarettes, small amounts occur too.
+    """
+    if len(distinct) < 15 or distinct[0] != 0 or counts[0] < 3:
         return []
     rest = np.repeat(distinct[1:], counts[1:])
-    lower, median, upper = np.quantile(rest, [0.16, 0.5, 0.84])
+    fifth_centile, lower, median, upper = np.quantile(rest, [0.05, 0.16, 0.5, 0.84])
     spread = (upper - lower) / 2
-    return [0.0] if median > 3.5 * spread and rest[0] > max(spread, median / 4) else []
+    if counts[0] < len(rest) and median > 3.5 * spread and rest[0] > max(spread, median / 4):
+        return [0.0]
+    # A skewed measurement is bell-shaped on the log scale, so its lower tail ends well above zero.
+    step = np.median(np.diff(distinct[1:12]))
+    ends_above_zero = fifth_centile > 0.27 * median and rest[0] > max(4 * step, median / 20)
+    is_skewed = rest[-1] - median > median - rest[0]
+    enough_rows = counts[0] >= 8 and len(rest) >= max(40, counts[0] / 2)
+    return [0.0] if ends_above_zero and is_skewed and enough_rows else []
+
+
+def placeholder_dates(column: Column) -> list[str]:
+    """Return the dates of a column that may stand for "unknown", such as 2999-01-01.
+
+    They have an impossible year, or they are a few dates that lie decades from all the others.
+    """
+    positions, counts = np.unique(column.values[~np.isnan(column.values)], return_counts=True)
+    texts = np.array([column.text(position) for position in positions], object)
+    years = np.array([int(year[0]) if (year := _YEAR.search(text)) else -1 for text in texts], int)
+    texts, counts, years = texts[years >= 0], counts[years >= 0], years[years >= 0]
+    suspect = (years < _REAL_YEARS.start) | (years >= _REAL_YEARS.stop)
+    for sign in (1, -1):
+        order = np.flatnonzero(~suspect)[np.argsort(sign * years[~suspect], kind="stable")]
+        for size in range(min(_MOST_CODES, len(order) - 10), 0, -1):
+            gap = abs(years[order[-size]] - years[order[-size - 1]])
+            span = abs(years[order[-size - 1]] - years[order[0]])
+            if gap >= max(20, 2 * span) or (gap >= 10 and counts[order[-size:]].min() >= 3):
+                suspect[order[-size:]] = True
+                break
+    return list(texts[suspect])

@@ -6,9 +6,18 @@ from heldout.config.spec import MAIN, Cleaning, Reading
 from heldout.data.clean import Cleaned, Needs, after_exclusions, candidate_columns, clean
 from heldout.data.doubts import about_repeats, stop_for
 from heldout.data.episodes import refuse_other_shapes
+from heldout.data.follow_up import holds_dates
+from heldout.data.long_format import refuse_predictors_on_other_rows
 from heldout.data.repeats import could_be_ids
 from heldout.data.saved_rules import with_rules_of
-from heldout.data.screening import design_doubts, shared_patients, undeclared_repeats, value_doubts
+from heldout.data.screening import (
+    missing_time_doubts,
+    outcome_doubts,
+    predictor_doubts,
+    shared_patients,
+    undeclared_repeats,
+    value_doubts,
+)
 from heldout.data.variables import Variables
 from heldout.errors import UserError, concerning
 from heldout.formula.syntax import names_in, parse, parse_rule
@@ -29,12 +38,17 @@ def clean_cohorts(spec: Cleaning) -> dict[str, Cleaned]:
     needs = _needs(variables, spec, dot)
     # A number that serves only as factor(x) is a level like any other, even if it is 99.
     as_factors, named = _only_as_factors(spec, dot), _named(spec)
-    measured = [name for name in needs.predictors if name not in as_factors]
     with concerning(spec.source.path):
+        measured = [n for n in needs.predictors if n not in as_factors or variables[n].levels]
         flow = after_exclusions(variables, spec)
-        doubts = value_doubts(variables, spec, flow.kept, measured)
+        doubts = value_doubts(
+            variables, spec, flow.kept, [*measured, *_split_dates(variables, spec)]
+        )
         by_dot = [name for name in needs.predictors if name not in named]
-        doubts += design_doubts(variables, spec, flow.kept, by_dot)
+        doubts += missing_time_doubts(variables, spec, flow.kept)
+        doubts += outcome_doubts(variables, spec, flow.kept)
+        doubts += predictor_doubts(variables, spec, flow.kept, dot, by_dot)
+        refuse_predictors_on_other_rows(variables, spec.outcome, needs.predictors, flow.kept)
         repeats = undeclared_repeats(variables, spec, flow.kept)
         refuse_other_shapes(
             variables,
@@ -61,6 +75,7 @@ def clean_cohorts(spec: Cleaning) -> dict[str, Cleaned]:
             more += [
                 replace(doubt, evidence=f"In cohort '{name}': {doubt.evidence}")
                 for doubt in value_doubts(theirs, spec, own.kept, measured)
+                + missing_time_doubts(theirs, spec, own.kept)
                 if doubt.answers not in (other.answers for other in doubts)
             ]
         doubts += more
@@ -76,6 +91,13 @@ def clean_cohorts(spec: Cleaning) -> dict[str, Cleaned]:
             wanted = replace(needs, others=spec.subgroups)
             cohorts[name] = clean(theirs, spec, wanted, own, main, spec.external[name])
     return cohorts
+
+
+def _split_dates(variables: Variables, spec: Cleaning) -> list[str]:
+    """Return the file's column of dates that splits the rows in time, if there is one."""
+    name = spec.roles.get("split.date", "")
+    column = variables.glance(name) if name in variables.raw.columns else None
+    return [name] if column and holds_dates(column) else []
 
 
 def _named(spec: Cleaning) -> set[str]:

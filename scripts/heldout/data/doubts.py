@@ -12,30 +12,28 @@ import pyarrow.compute as pc
 import yaml
 
 from heldout.arrays import Floats, Ints
-from heldout.config.spec import NO_RULE
-from heldout.data.codes import suspected_codes
+from heldout.config.spec import ColumnRule
+from heldout.data.codes import is_plain_code, placeholder_dates, suspected_codes
 from heldout.data.repeats import Repeats, is_named_like_id
 from heldout.data.variables import Variables
+from heldout.dates import are_dates
 from heldout.errors import UserError, listing
+from heldout.formula.syntax import Node, show
 from heldout.formula.syntax import name as column_name
-from heldout.formula.syntax import show
 from heldout.outcomes.outcome import MOST_CODES
-from heldout.read.codes import is_no_value, means_missing
+from heldout.read.codes import levels_without_value, means_missing
 from heldout.table import Column
 from heldout.words import exact
 
-RESTATES = "it is the outcome in other codes or units"
-_TIME_NAME = re.compile(
-    r"^(t|days?|weeks?|months?|years|[a-z]{0,2}times?)$|^time(?!s)|[\W_]time$|fu[\W_]?(time|days|months|y)"
-    r"|follow|lenfol|^surv|(days|months|years)[\W_]?(to|until)",
-    re.IGNORECASE,
+_NAMED_CONTACT = re.compile(
+    r"phone|mobile$|(^|[\W_])(tel|fax|zip|ssn)($|[\W_])|post(al)?[\W_]?code|zipcode", re.IGNORECASE
 )
 
 
 @dataclass(frozen=True)
 class Answer:
     condition: str
-    # The section of the config that the line goes in.
+    # The section of the config that the line goes in. Both are empty if the file must change.
     section: str
     line: str
 
@@ -51,7 +49,11 @@ def stop_for(doubts: Sequence[Doubt]) -> None:
     for number, doubt in enumerate(doubts, 1):
         lines.append(f"\n{number}. {doubt.evidence}")
         for answer in doubt.answers:
-            lines += [f"   If {answer.condition}, under {answer.section}:", f"       {answer.line}"]
+            if answer.line:
+                lines.append(f"   If {answer.condition}, under {answer.section}:")
+                lines.append(f"       {answer.line}")
+            else:
+                lines.append(f"   If {answer.condition}.")
     if sum(doubt.answers[1].line.endswith("{missing: []}") for doubt in doubts) > 5:
         lines.append(
             "\nIf no column has a code for missing, `missing_codes: []` under data says so."
@@ -70,17 +72,27 @@ def quoted(text: str) -> str:
     )
 
 
-def _for_column(condition: str, name: str, setting: str) -> Answer:
+def for_column(condition: str, name: str, setting: str) -> Answer:
+    """Return the answer that gives a column a setting."""
     return Answer(condition, "data.columns", f"{quoted(name)}: {{{setting}}}")
 
 
+def derived_as(condition: str, name: str, rule: Node) -> Answer:
+    """Return the answer that derives a variable. It replaces any column of the same name."""
+    return Answer(condition, "data.derive", f"{quoted(name)}: {quoted(show(rule))}")
+
+
 def missing_codes(
-    variables: Variables, name: str, rows: Ints, of_outcome: bool = False
+    variables: Variables, name: str, rows: Ints, rule: ColumnRule, of_outcome: bool = False
 ) -> list[str]:
-    """The cells of a file's column that may mean missing, unless the config has settled it."""
-    rule, column = variables.reading.columns.get(name, NO_RULE), variables.in_file(name).take(rows)
-    if rule.missing is not None or variables.reading.missing_codes == []:
+    """Return the cells of a file's column that may mean missing, unless the config has settled it.
+
+    `rule` is what the config says about the column. A list of codes settles the matter, except for
+    another code as plain as -96 or 2999-01-01: only the column's `type` says that this one is real.
+    """
+    if rule.missing == [] or (rule.missing and rule.type) or variables.reading.missing_codes == []:
         return []
+    column = variables.in_file(name).take(rows)
     if column.levels is None:
         codes = suspected_codes(column.values)
         # Among hundreds of columns, some have a stray value or two that looks like a code.
@@ -90,14 +102,22 @@ def missing_codes(
             odd = (values < 0) | (values > 6)
             if set(values[~odd]) in ({0, 1}, {1, 2}):
                 codes = values[odd].tolist()
-        return list(map(exact, codes))
-    # "Unknown" is an answer that a predictor can have, but an outcome can't.
-    suspect = means_missing if of_outcome else is_no_value
-    levels = map(column.text, column.present())
-    return [level for level in levels if suspect(level) and level not in rule.labels.values()]
+        return [exact(code) for code in codes if not rule.missing or is_plain_code(code)]
+    if are_dates(column.levels):
+        return placeholder_dates(column)
+    levels = list(map(column.text, column.present()))
+    suspects = levels_without_value(levels)
+    if of_outcome:  # "Unknown" is an answer that a predictor can have, but an outcome can't.
+        suspects = [level for level in levels if level in suspects or means_missing(level)]
+    labelled = variables.rule(name).labels.values()
+    suspects = [level for level in suspects if level not in labelled]
+    return [level for level in suspects if not rule.missing or level.startswith(("[", "'"))]
 
 
-def about_missing_codes(variables: Variables, name: str, rows: Ints, codes: list[str]) -> Doubt:
+def about_missing_codes(
+    variables: Variables, name: str, rows: Ints, rule: ColumnRule, codes: list[str]
+) -> Doubt:
+    """Return the doubt about these cells. Its lines keep the codes that `rule` already declares."""
     column = variables.in_file(name).take(rows)
     values = column.present()
     coded = np.array([column.text(value) in codes for value in values])
@@ -105,11 +125,31 @@ def about_missing_codes(variables: Variables, name: str, rows: Ints, codes: list
     evidence = f"Column '{name}' is {' or '.join(codes)} in {count:,} row(s)"
     if column.levels is None:
         evidence += f", and otherwise runs from {rest[0]:g} to {rest[-1]:g}"
+    declared = rule.missing or []
+    is_real = missing_setting(declared)
+    if declared:
+        is_real += f", type: {'categorical' if column.levels else 'numeric'}"
     return Doubt(
         f"{evidence}.",
         (
-            _for_column("that means missing", name, f"missing: [{', '.join(map(quoted, codes))}]"),
-            _for_column("it is a real value", name, "missing: []"),
+            for_column("that means missing", name, missing_setting([*declared, *codes])),
+            for_column("it is a real value", name, is_real),
+        ),
+    )
+
+
+def missing_setting(codes: Sequence[str]) -> str:
+    """Return the setting that declares these cells missing."""
+    return f"missing: [{', '.join(map(quoted, codes))}]"
+
+
+def about_words(name: str, words: list[str]) -> Doubt:
+    """Return the doubt about words among the numbers of a column."""
+    return Doubt(
+        f"Column '{name}' has {listing(words)} among its numbers.",
+        (
+            for_column("that means missing", name, missing_setting(words)),
+            for_column("every value is a level", name, "type: categorical"),
         ),
     )
 
@@ -133,29 +173,8 @@ def about_padded_code(name: str, cell: str) -> Doubt:
     return Doubt(
         f"Column '{name}' has cells such as {cell}, whose leading zero a number would not have.",
         (
-            _for_column("they are codes", name, "type: categorical"),
-            _for_column("they are numbers", name, "type: numeric"),
-        ),
-    )
-
-
-def outcome_codes(column: Column, ignored: Sequence[str] = ()) -> list[str]:
-    """The values of a numeric outcome, if they are so few that they may stand for states."""
-    values = [value for value in column.present()[:20] if column.text(value) not in ignored]
-    few = 2 < len(values) <= min(MOST_CODES, len(column.values) / 3)
-    counts = [(column.values == value).sum() for value in values]
-    if len(values) == MOST_CODES and counts[1:] == sorted(counts[1:], reverse=True):
-        return []  # it trails away as a count does
-    whole = column.levels is None and all(value in range(-1, 10) for value in values)
-    return list(map(exact, values)) if few and whole and values[0] <= 1 else []
-
-
-def about_outcome_codes(name: str, codes: list[str]) -> Doubt:
-    return Doubt(
-        f"The outcome '{name}' has only the values {listing(codes)}.",
-        (
-            Answer("one is the event, and the others are not", "data", f"event: {codes[-1]}"),
-            _for_column("it is an amount, for a linear model", name, "type: numeric"),
+            for_column("they are codes", name, "type: categorical"),
+            for_column("they are numbers", name, "type: numeric"),
         ),
     )
 
@@ -172,7 +191,9 @@ def identifies_rows(name: str, column: Column) -> bool:
         return len(values) > max(20, n / 5) or len(stems) == 1 or bool(is_named_like_id(name))
     if np.isinf(values).any() or values[0] < 0:
         return False
-    if is_named_like_id(name):
+    if is_named_like_id(name) or (_NAMED_CONTACT.search(name) and values[-1] >= 1000):
+        return True
+    if _are_serial_numbers(values) and len(values) > n / 10:
         return True
     is_year = values[0] > 1500 and values[-1] < 2200
     # Measurements that lay this close together would often have hit the same number.
@@ -182,34 +203,34 @@ def identifies_rows(name: str, column: Column) -> bool:
     )
 
 
-def is_follow_up(name: str, column: Column, y: Floats) -> bool:
-    """Whether it is the time until a binary outcome, which nobody knows in advance."""
-    seen = ~np.isnan(column.values + y)
-    time, y, is_named = column.values[seen], y[seen], bool(_TIME_NAME.search(name))
-    if column.levels is not None or len(time) < 10 or time.min() < 0:
+def _are_serial_numbers(values: Floats) -> bool:
+    """Return whether these distinct whole numbers have more exact digits than a measurement has."""
+    low, median, high = np.quantile(values, [0.05, 0.5, 0.95])
+    if median < 1e5 or (values % 10 == 0).mean() > 0.5:
         return False
-    at_end = time == time.max()
-    if not (is_named or at_end.sum() > 1) or len(np.unique(y)) != 2 or len(np.unique(time)) < 10:
-        return False
-    shorter, longer = sorted((y == y.min(), y == y.max()), key=lambda own: np.median(time[own]))
-    # Where follow-up has a fixed end, most of those without the event reach it, and few others.
-    runs_out = at_end[longer].mean() > 0.5 and at_end[shorter].mean() < 0.05
-    # On a scale, the others pile up at the opposite end. Events are spread over time.
-    return is_named or bool(runs_out and (time[shorter] == time.min()).mean() < 0.5)
+    same_length = np.floor(np.log10(max(low, 1))) == np.floor(np.log10(high))
+    # Amounts trail away at the top, and numbers that are handed out are spread evenly.
+    unevenness = np.abs(
+        (values - values[0]) / np.ptp(values) - np.linspace(0, 1, len(values))
+    ).max()
+    return bool(
+        median >= 1e9
+        or (same_length and median >= 1e7)
+        or (len(values) >= 100 and unevenness < 0.12)
+    )
 
 
-def restates_outcome(column: Column, outcome: Floats) -> bool:
-    """Whether it is the outcome in other codes or units, beyond any chance."""
-    seen = ~np.isnan(column.values + outcome)
-    x, y = column.values[seen], outcome[seen]
-    if len(x) < 20 or (x[y == y[0]] != x[0]).any() or (share := (x == x[0]).mean()) == 1:
-        return False
-    if (y == y[0]).sum() > 1 and len(codes := np.unique(y)) <= 2 * MOST_CODES:
-        log_chance = len(x) * (share * np.log(share) + (1 - share) * np.log1p(-share))
-        return log_chance < -20 and all(len(np.unique(x[y == code])) == 1 for code in codes)
-    with np.errstate(all="ignore"):  # cleaning refuses infinite values later
-        x, y = x - x.mean(), y - y.mean()
-        return column.levels is None and bool((x @ y) ** 2 > 0.9999 * (x @ x) * (y @ y))
+def about_named_predictor(name: str, why: str, kind: str) -> Doubt:
+    """Return the doubt about a predictor that a formula names, but that gives the outcome away."""
+    return Doubt(
+        f"A model uses column '{name}', but {why}.",
+        (
+            Answer(
+                "it is not known at the moment of prediction, take it out of the formula", "", ""
+            ),
+            for_column("it is known by then", name, f"type: {kind}"),
+        ),
+    )
 
 
 def about_dot(name: str, why: str, kind: str) -> Doubt:
@@ -221,7 +242,7 @@ def about_dot(name: str, why: str, kind: str) -> Doubt:
                 "the model",
                 f"formula: {quoted(f'. - {show(column_name(name))}')}",
             ),
-            _for_column("it is one", name, f"type: {kind}"),
+            for_column("it is one", name, f"type: {kind}"),
         ),
     )
 

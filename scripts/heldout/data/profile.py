@@ -5,13 +5,16 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from heldout import limits
-from heldout.arrays import Floats, Ints
-from heldout.config.spec import NO_RULE, ColumnRule
+from heldout.arrays import Ints
+from heldout.config.spec import NO_RULE, ColumnRule, Reading
 from heldout.data import doubts
+from heldout.data.leakage import Endpoint, find_leaks
+from heldout.data.long_format import ON_OTHER_ROWS, bookkeeping, is_on_other_rows
 from heldout.data.repeats import is_named_like_centre
 from heldout.data.variables import Variables
 from heldout.dates import are_dates
 from heldout.errors import UserError, listing
+from heldout.read.codes import means_missing
 from heldout.read.columns import read_column
 from heldout.table import Column
 
@@ -29,6 +32,8 @@ class Profile:
     doubt: doubts.Doubt | None = None
     is_id: bool = False
     gaps: Ints = field(default_factory=lambda: np.empty(0, int))
+    # Its value in every row of the file, if it may be a predictor.
+    column: Column | None = None
 
 
 def describe_column(column: Column) -> str:
@@ -46,61 +51,89 @@ def describe_column(column: Column) -> str:
     )
 
 
-def settled(
-    variables: Variables, name: str, rows: Ints, is_outcome: bool = False
-) -> tuple[Column, doubts.Doubt | None]:
-    """A column with any doubt about its cells, read as the likelier answer has it."""
-    if cell := doubts.padded_code(variables, name):
-        rule, doubt = ColumnRule(type="categorical"), doubts.about_padded_code(name, cell)
-    elif codes := doubts.missing_codes(variables, name, rows, is_outcome):
-        rule, doubt = (
-            ColumnRule(missing=codes),
-            doubts.about_missing_codes(variables, name, rows, codes),
-        )
-    else:
-        return variables[name], None
-    return read_column(variables.raw, name, rule), doubt
-
-
-def profile(
-    variables: Variables, name: str, rows: Ints, outcome: Floats, ending: Floats
-) -> Profile:
-    """`rows` are those with an outcome, as the others can't count against a predictor.
-
-    `ending` is the outcome too, but with two values if that says how follow-up ended.
-    """
+def _stray_cells(variables: Variables, name: str) -> tuple[Column, list[str]]:
+    """Return a file's column and, if it is numeric, the different cells that are not numbers."""
     strays: dict[int, str] = {}
+    column = read_column(variables.raw, name, NO_RULE, strays)
+    cells = variables.raw.columns[name].cells
+    return column, sorted({cells[row].as_py().strip() for row in strays})
+
+
+def likely_rule(
+    variables: Variables, name: str, rows: Ints | None, is_outcome: bool = False
+) -> tuple[ColumnRule, doubts.Doubt | None]:
+    """Return the likelier rule for a file's column, and the doubt that it settles.
+
+    Only `rows` are looked at, or all of them if that is None.
+    """
+    column, words = _stray_cells(variables, name)
+    if with_digits := [cell for cell in words if any(map(str.isdigit, cell))]:
+        raise UserError(
+            f"column '{name}' has cells that are not numbers ({listing(with_digits, 3)}). "
+            "Correct or empty them in the file."
+        )
+    rule = ColumnRule(missing=words) if words else NO_RULE
+    variables = Variables(variables.raw, Reading({name: rule}))
+    variables.from_file[name] = column
+    if not words and (cell := doubts.padded_code(variables, name)):
+        return ColumnRule(type="categorical"), doubts.about_padded_code(name, cell)
+    rows = np.arange(variables.raw.n) if rows is None else rows
+    if codes := doubts.missing_codes(variables, name, rows, NO_RULE, is_outcome):
+        doubt = doubts.about_missing_codes(variables, name, rows, rule, codes)
+        return ColumnRule(missing=[*words, *codes]), doubt
+    return rule, doubts.about_words(name, words) if words else None
+
+
+def profile_columns(
+    variables: Variables, names: list[str], rows: Ints, endpoint: Endpoint
+) -> list[Profile]:
+    """Return the profile of each column, judged on the rows that have an outcome."""
+    first_looks = [_first_look(variables, name, rows) for name in names]
+    columns = {look.name: look.column for look in first_looks if look.column is not None}
+    leaks = find_leaks(columns, endpoint, rows, list(variables.raw.columns))
+    return [
+        replace(look, unfit=leaks[look.name].reason) if look.name in leaks else look
+        for look in first_looks
+    ]
+
+
+def _first_look(variables: Variables, name: str, rows: Ints) -> Profile:
+    """Return the profile of a column as far as it can be judged without the outcome."""
     try:
-        column = read_column(variables.raw, name, NO_RULE, strays)
+        column, strays = _stray_cells(variables, name)
     except UserError as error:
         return Profile(name, str(error), "it can't be read as it is")
-    if strays:
-        odd = sorted({variables.raw.columns[name].cells[row].as_py().strip() for row in strays})
+    if not all(map(means_missing, strays)):
         advice = "declare them missing, or give it `type: categorical`"
-        unfit = f"it has cells that are not numbers ({listing(odd, 3)}): {advice}"
+        unfit = f"it has cells that are not numbers ({listing(strays, 3)}): {advice}"
         return Profile(name, describe_column(column.take(rows)), unfit)
     if are_dates(column.levels or ()):
         return Profile(name, "dates", "it holds dates, which can serve as split.date")
     if is_named_like_centre(name):
-        return Profile(
-            name,
-            describe_column(column),
-            f"it looks like a centre; try `centre: {doubts.quoted(name)}`",
-        )
+        unfit = f"it looks like a centre; try `centre: {doubts.quoted(name)}`"
+        return Profile(name, describe_column(column), unfit)
+    if unfit := bookkeeping(name):
+        return Profile(name, describe_column(column), unfit)
+    if is_on_other_rows(column.values, rows):
+        return Profile(name, describe_column(column), f"it is {ON_OTHER_ROWS}")
     if doubts.identifies_rows(name, column.take(rows)):
         count = len(column.take(rows).present())
         return Profile(
             name, f"{count:,} different values", "it looks like an id", is_id=count == len(rows)
         )
-    column, doubt = settled(variables, name, rows)
-    column = column.take(rows)
-    gaps = np.flatnonzero(np.isnan(column.values))
-    found = Profile(name, describe_column(column), doubt=doubt, gaps=gaps)
-    return replace(found, unfit=_why_unfit(name, column, outcome, ending))
+    rule, doubt = likely_rule(variables, name, rows)
+    column = read_column(variables.raw, name, rule) if doubt else column
+    in_rows = column.take(rows)
+    gaps = np.flatnonzero(np.isnan(in_rows.values))
+    unfit = _why_unfit(in_rows)
+    if unfit and rule.missing:
+        unfit += f", with {listing(rule.missing)} taken as missing"
+    return Profile(name, describe_column(in_rows), unfit, doubt, gaps=gaps, column=column)
 
 
-def _why_unfit(name: str, column: Column, outcome: Floats, ending: Floats) -> str:
-    values, n = column.present(), len(outcome)
+def _why_unfit(column: Column) -> str:
+    """Return why a model could not use the column, or an empty text."""
+    values, n = column.present(), len(column.values)
     if len(values) < 2:
         return "it has fewer than two values"
     if column.levels and len(values) > min(_MOST_LEVELS, max(10, n / 5)):
@@ -109,11 +142,4 @@ def _why_unfit(name: str, column: Column, outcome: Floats, ending: Floats) -> st
         return f"over {_MOST_MISSING:.0%} is missing"
     if np.abs(values).max() > limits.MAGNITUDE:
         return "it has infinite or enormous values"
-    if doubts.is_follow_up(name, column, ending):
-        return (
-            "it looks like follow-up time, which is not known in advance and gives the outcome "
-            "away (--time names the follow-up of a time-to-event outcome)"
-        )
-    if doubts.restates_outcome(column, outcome):
-        return doubts.RESTATES
     return ""

@@ -5,9 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from heldout.arrays import Flags, Ints
-from heldout.config.spec import Cleaning
+from heldout.config.spec import NO_RULE, Cleaning
 from heldout.data import doubts
 from heldout.data.doubts import Doubt
+from heldout.data.follow_up import doubt_about_day_numbers, doubt_about_missing_times
+from heldout.data.leakage import Endpoint, find_leaks
+from heldout.data.long_format import bookkeeping
+from heldout.data.outcome_checks import doubt_about_amount, doubt_about_censoring_flag
 from heldout.data.overlap import disagreeing, identical_rows, rows_with_same_id
 from heldout.data.repeats import Repeats, repeated_patients
 from heldout.data.variables import Variables
@@ -21,50 +25,91 @@ def _with_outcome(variables: Variables, spec: Cleaning, eligible: Flags) -> Ints
 def value_doubts(
     variables: Variables, spec: Cleaning, eligible: Flags, measured: list[str]
 ) -> list[Doubt]:
-    """About the file's columns that the outcome and the `measured` predictors come from."""
-    rows, found = _with_outcome(variables, spec, eligible), []
+    """Return the doubts about the cells behind the outcome and the `measured` variables."""
+    rows, cell_doubts = _with_outcome(variables, spec, eligible), []
     used = variables.sources([*spec.responses, *measured], leaves=True)
     for name in (name for name in variables.raw.columns if name in used):
-        codes = doubts.missing_codes(variables, name, rows, of_outcome=name == spec.outcome)
+        rule = spec.reading.columns.get(name, NO_RULE)
+        if rule.missing is None and variables.developing:  # a model file may have brought a rule
+            rule = variables.reading.columns.get(name, NO_RULE)
+        codes = doubts.missing_codes(variables, name, rows, rule, of_outcome=name == spec.outcome)
         if name in spec.responses[1:]:  # a negative time is refused, with its row
             codes = [code for code in codes if not code.startswith("-")]
         if cell := doubts.padded_code(variables, name):
-            found.append(doubts.about_padded_code(name, cell))
+            cell_doubts.append(doubts.about_padded_code(name, cell))
         elif codes:
-            found.append(doubts.about_missing_codes(variables, name, rows, codes))
-    return found
+            cell_doubts.append(doubts.about_missing_codes(variables, name, rows, rule, codes))
+    return cell_doubts
 
 
-def design_doubts(
-    variables: Variables, spec: Cleaning, eligible: Flags, by_dot: list[str]
-) -> Iterator[Doubt]:
-    """About the development data's outcome, and the predictors that only `.` names."""
-    rows = _with_outcome(variables, spec, eligible)
-    outcome = variables[spec.outcome].take(rows)
-    if spec.event is None and not spec.timing and not variables.rule(spec.outcome).type:
-        in_file = spec.outcome not in variables.rules
-        ignored = doubts.missing_codes(variables, spec.outcome, rows, True) if in_file else []
-        if codes := doubts.outcome_codes(outcome, ignored):
-            yield doubts.about_outcome_codes(spec.outcome, codes)
-
-    # Among several ways for follow-up to end, any two serve to show another time.
-    ending = (
-        1.0 * (outcome.values == outcome.values.min(initial=np.inf))
-        if spec.timing
-        else outcome.values
+def missing_time_doubts(variables: Variables, spec: Cleaning, eligible: Flags) -> list[Doubt]:
+    """Return the doubt about rows that have an outcome but no time, if there is one."""
+    if spec.timing is None:
+        return []
+    rows, outcome = _with_outcome(variables, spec, eligible), variables[spec.outcome]
+    doubt = doubt_about_missing_times(
+        variables, spec.timing.column, outcome, spec.event, rows, spec.exclude
     )
-    for name in (name for name in by_dot if not variables.rule(name).type):
-        column = variables[name].take(rows)
-        kind = "numeric" if column.levels is None else "categorical"
-        if doubts.identifies_rows(name, column) and not variables.rule(name).labels:
-            why = f"with {len(column.present()):,} values in {len(rows):,} rows it looks like an id"
-            yield doubts.about_dot(name, why, kind)
-        elif doubts.is_follow_up(name, column, ending):
-            yield doubts.about_dot(
-                name, "it looks like follow-up time, which gives the outcome away", kind
-            )
-        elif doubts.restates_outcome(column, outcome.values):
-            yield doubts.about_dot(name, doubts.RESTATES, kind)
+    return [doubt] if doubt else []
+
+
+def outcome_doubts(variables: Variables, spec: Cleaning, eligible: Flags) -> list[Doubt]:
+    """Return the doubts about what the development data's outcome and time stand for."""
+    rows, time = _with_outcome(variables, spec, eligible), None
+    possible: list[Doubt | None] = []
+    if spec.timing:
+        rows = rows[~np.isnan(variables[spec.timing.column].values[rows])]
+        if variables[spec.timing.column].levels is not None:
+            return []  # it is refused later, as it holds no numbers
+        time = variables[spec.timing.column].values[rows]
+        possible.append(doubt_about_day_numbers(variables, spec.timing.column, rows))
+    outcome = variables[spec.outcome].take(rows)
+    if spec.event is None:
+        possible.append(doubt_about_censoring_flag(spec.outcome, outcome, time))
+    if spec.event is None and not spec.timing and not variables.rule(spec.outcome).type:
+        rule = variables.reading.columns.get(spec.outcome, NO_RULE)
+        in_file = spec.outcome not in variables.rules
+        ignored = doubts.missing_codes(variables, spec.outcome, rows, rule, True) if in_file else []
+        definition = variables.rules.get(spec.outcome)
+        possible.append(doubt_about_amount(spec.outcome, outcome, ignored, definition))
+    return [doubt for doubt in possible if doubt]
+
+
+def predictor_doubts(
+    variables: Variables, spec: Cleaning, eligible: Flags, dot: list[str], by_dot: list[str]
+) -> Iterator[Doubt]:
+    """Yield the doubts about columns that are no predictors, because of what they record.
+
+    `dot` holds the columns that `.` stands for, and `by_dot` the predictors that only `.` names.
+    It takes stronger evidence to doubt a predictor that a formula names.
+    """
+    rows, time_name, time = _with_outcome(variables, spec, eligible), None, None
+    # A date in place of the time has a doubt of its own, and would mislead the checks here.
+    if spec.timing and not doubt_about_day_numbers(variables, spec.timing.column, rows):
+        time_name, time = spec.timing.column, variables[spec.timing.column].values
+        rows = rows[~np.isnan(time[rows])]
+    developed = (demand for demand in spec.demands if not (demand.existing or demand.given))
+    predictors = dict.fromkeys(name for demand in developed for name in demand.inputs(dot))
+    columns = {name: variables[name] for name in [*predictors, *by_dot]}
+    # A time that `.` leaves out still shows which column is its status.
+    for name in dot if by_dot else []:
+        if name not in columns and name not in variables.rules and (seen := variables.glance(name)):
+            columns[name] = seen
+    endpoint = Endpoint(spec.outcome, variables[spec.outcome], spec.event, time_name, time)
+    leaks = find_leaks(columns, endpoint, rows, list(variables.raw.columns))
+    unnamed = set(by_dot)
+    for name in (name for name in columns if not variables.rule(name).type):
+        kind = "numeric" if columns[name].levels is None else "categorical"
+        if name in unnamed:
+            column = columns[name].take(rows)
+            if doubts.identifies_rows(name, column) and not variables.rule(name).labels:
+                count = len(column.present())
+                why = f"with {count:,} values in {len(rows):,} rows it looks like an id"
+                yield doubts.about_dot(name, why, kind)
+            elif why := leaks[name].reason if name in leaks else bookkeeping(name):
+                yield doubts.about_dot(name, why, kind)
+        elif name in predictors and name in leaks and leaks[name].certain:
+            yield doubts.about_named_predictor(name, leaks[name].reason, kind)
 
 
 def undeclared_repeats(variables: Variables, spec: Cleaning, eligible: Flags) -> Repeats | None:

@@ -3,12 +3,13 @@
 from heldout.config.models import Json
 from heldout.config.spec import Timing
 from heldout.outcomes.binary import Binary
+from heldout.outcomes.binary.coding import position_of
 from heldout.outcomes.continuous import Continuous
 from heldout.outcomes.outcome import Outcome
 from heldout.outcomes.survival import Survival
 from heldout.table import Table
 
-__all__ = ["OUTCOMES", "Outcome", "define_outcome", "stored_outcome"]
+__all__ = ["OUTCOMES", "Outcome", "define_outcome", "position_of", "stored_outcome"]
 
 # The first that claims a column has it.
 OUTCOMES: dict[str, type[Outcome]] = {kind.kind: kind for kind in (Survival, Continuous, Binary)}

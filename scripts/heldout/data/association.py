@@ -1,0 +1,30 @@
+"""Quick measures of association, for telling a pattern in the data from chance."""
+
+import numpy as np
+import pandas as pd
+
+from heldout.arrays import Flags, Floats
+
+
+def likelihood_ratio(first: Flags, second: Flags) -> float:
+    """Return the G statistic, which is χ² with 1 degree of freedom under independence."""
+    observed = np.bincount(2 * first + second, minlength=4).reshape(2, 2)
+    expected = np.outer(observed.sum(axis=1), observed.sum(axis=0)) / max(len(first), 1)
+    filled = observed > 0
+    return float(2 * observed[filled] @ np.log(observed[filled] / expected[filled]))
+
+
+def rank_comparison(values: Floats, in_group: Flags) -> tuple[float, float]:
+    """Return the chance that a value in the group exceeds one outside it, and Mann-Whitney's z."""
+    inside, outside = int(in_group.sum()), int((~in_group).sum())
+    if not inside or not outside:
+        return 0.5, 0.0
+    ranks = pd.Series(values).rank().to_numpy()
+    chance = float(ranks[in_group].mean() - (inside + 1) / 2) / outside
+    return chance, (chance - 0.5) * (12 * inside * outside / (len(values) + 1)) ** 0.5
+
+
+def commonest(values: Floats) -> float:
+    """Return the mode, which is NaN if missing values are the commonest."""
+    distinct, counts = np.unique(values, return_counts=True)
+    return float(distinct[counts.argmax()])

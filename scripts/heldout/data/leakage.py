@@ -1,0 +1,198 @@
+"""Find the columns that are only known once the outcome is, and so can't be predictors.
+
+Such a column restates the outcome, is filled in for one outcome alone, or belongs to another
+endpoint of the same follow-up. Most of that shows in the data, whatever the column is called.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from heldout.arrays import Flags, Floats, Ints
+from heldout.data.association import commonest, likelihood_ratio
+from heldout.data.other_endpoints import is_follow_up, pairs_that_span, status_columns, tracks_time
+from heldout.data.outcome_checks import event_rows
+from heldout.outcomes.outcome import MOST_CODES
+from heldout.table import Column
+
+# The patterns are so strong that this many rows with the event, and as many without, show them.
+_MOST_ROWS = 2000
+_RESTATES = "it is the outcome in other codes or units"
+_FOLLOW_UP = "it looks like follow-up time, which is not known in advance"
+# Everyone is alive at the moment of prediction, so no record of the patient's death is a predictor.
+_NAMED_DEATH = re.compile(
+    r"(death|died|dead|deceased)([ _.]?(status|event|flag|cause|reason|ind))?"
+    r"|(cause|reason)[ _.]?(of)?[ _.]?death|vital[ _.]?status|dth(fl|caus)"
+    r"|(os|pfs|dfs|rfs|efs|dss)[ _.]?(status|event|cnsr|censor)|cnsr",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Leak:
+    """Why a column is only known once the outcome is."""
+
+    reason: str
+    # Whether the evidence is enough to question a predictor that a formula names on purpose.
+    certain: bool = False
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """The outcome of an analysis, with a value for every row of the file."""
+
+    name: str
+    outcome: Column
+    event: str | None
+    time_name: str | None
+    time: Floats | None
+
+
+def find_leaks(
+    columns: Mapping[str, Column], endpoint: Endpoint, rows: Ints, file_order: list[str]
+) -> dict[str, Leak]:
+    """Return the reason for each of the columns that these rows show to give the outcome away."""
+    outcome = endpoint.outcome.take(rows)
+    has_event = endpoint.time is not None or endpoint.event or len(outcome.present()) == 2
+    is_event = event_rows(outcome, endpoint.event) if has_event else None
+    chosen = _some_rows(np.zeros(len(rows), bool) if is_event is None else is_event)
+    rows, outcome = rows[chosen], outcome.take(chosen)
+    is_event = None if is_event is None else is_event[chosen]
+    columns = {name: column.take(rows) for name, column in columns.items()}
+    # Bonferroni's correction, roughly: the threshold of χ² rises by 2 log(number of tests).
+    threshold = 19 + 2 * np.log(max(len(columns), 1))
+    ending = outcome.values if is_event is None else 1.0 * is_event
+
+    leaks, times = {}, {}
+    for name, column in columns.items():
+        if is_follow_up(name, column, ending, endpoint.name):
+            leaks[name], times[name] = Leak(_FOLLOW_UP), column.values
+        elif _restates_outcome(column, outcome.values):
+            leaks[name] = Leak(_RESTATES)
+        elif is_event is not None and (leak := _follows_event(name, column, is_event, threshold)):
+            leaks[name] = leak
+    if is_event is None:
+        return leaks
+    # With no data.time, a column that looks like follow-up stands in for it.
+    if endpoint.time is not None and endpoint.time_name is not None:
+        times = {endpoint.time_name: endpoint.time[rows]}
+    for time_name, time in list(times.items())[:3]:
+        pairing = _offset(file_order, time_name, endpoint.name)
+        leaks |= _other_endpoints(columns, time_name, time, is_event, file_order, pairing)
+    for name in filter(_NAMED_DEATH.fullmatch, columns.keys() - leaks.keys()):
+        leaks[name] = Leak("its name says that it records how follow-up ended")
+    return leaks
+
+
+def _some_rows(is_event: Flags) -> Ints:
+    """Return the positions of a limited number of rows with the event, and of rows without."""
+    groups = np.flatnonzero(is_event), np.flatnonzero(~is_event)
+    return np.sort(np.concatenate([group[:: len(group) // _MOST_ROWS + 1] for group in groups]))
+
+
+def _offset(file_order: list[str], time_name: str, status_name: str) -> int:
+    """Return how many columns after the time its status stands, or 1 if either is derived."""
+    if time_name in file_order and status_name in file_order:
+        return file_order.index(status_name) - file_order.index(time_name)
+    return 1
+
+
+def _other_endpoints(
+    columns: Mapping[str, Column],
+    time_name: str,
+    time: Floats,
+    is_event: Flags,
+    file_order: list[str],
+    offset: int,
+) -> dict[str, Leak]:
+    """Return the times that end with the same follow-up as `time` does, and their statuses."""
+    leaks: dict[str, Leak] = {}
+    for later, earlier in pairs_that_span(columns, time):
+        leaks[later] = Leak(
+            f"its difference from '{earlier}' amounts to '{time_name}', so it is only known after "
+            "follow-up"
+        )
+    shuffled = time[np.random.default_rng(0).permutation(len(time))]
+    for name, column in columns.items():
+        if name == time_name or column.levels is not None:
+            continue
+        if not (match := tracks_time(column.values, time, shuffled, is_event)):
+            continue
+        leaks[name] = Leak(
+            f"it {match.evidence} '{time_name}', so it is only known after follow-up",
+            match.certain,
+        )
+        place = file_order.index(name) + offset if name in file_order else -1
+        beside = file_order[place] if 0 <= place < len(file_order) else None
+        if len(leaks) <= 20:
+            in_same_unit = column.values / match.unit
+            for status in status_columns(columns, name, in_same_unit, time, beside):
+                reason = (
+                    f"it says how the follow-up in '{name}' ended, which is not known in advance"
+                )
+                leaks.setdefault(status, Leak(reason))
+    return leaks
+
+
+def _restates_outcome(column: Column, outcome: Floats) -> bool:
+    """Return whether it is the outcome in other codes or units, beyond any chance."""
+    seen = ~np.isnan(column.values + outcome)
+    x, y = column.values[seen], outcome[seen]
+    if len(x) < 20 or (x[y == y[0]] != x[0]).any() or (share := (x == x[0]).mean()) == 1:
+        return False
+    if (y == y[0]).sum() > 1 and len(codes := np.unique(y)) <= 2 * MOST_CODES:
+        log_chance = len(x) * (share * np.log(share) + (1 - share) * np.log1p(-share))
+        return log_chance < -20 and all(len(np.unique(x[y == code])) == 1 for code in codes)
+    with np.errstate(all="ignore"):  # cleaning refuses infinite values later
+        x, y = x - x.mean(), y - y.mean()
+        return column.levels is None and bool((x @ y) ** 2 > 0.9999 * (x @ x) * (y @ y))
+
+
+def _follows_event(name: str, column: Column, is_event: Flags, threshold: float) -> Leak | None:
+    """Return a leak if the column is filled in only with the event, or only without it.
+
+    Its other rows may be empty, or share a placeholder such as "none" or 0.
+    """
+    values = column.values
+    filled = ~np.isnan(values)
+    for group, words in ((is_event, "with"), (~is_event, "without")):
+        if filled.all() or not group.any() or group.all():
+            break
+        only_here = (
+            filled[group].mean() >= 0.25 and filled[~group].mean() <= 0.02 * filled[group].mean()
+        )
+        if only_here and likelihood_ratio(filled, group) > threshold:
+            return Leak(f"it is filled in only for patients {words} the event", certain=True)
+
+    with_event, without = values[is_event & filled], values[~is_event & filled]
+    if not len(with_event) or not len(without):
+        return None
+    if len(set(without[:20].tolist())) <= 2:
+        placeholder = commonest(without)
+        differs = filled & (values != placeholder)
+        # A yes/no sign that occurs only with the event may be a real, very specific predictor.
+        varied = len(np.unique(values[differs])) > 1 or re.search("(?i)death|died|dead", name)
+        if not varied and len(without) < 50:
+            return None
+        exceptions = 0.01 if column.levels and varied else 0
+        if (
+            differs[is_event].mean() >= (0.3 if varied else 0.7)
+            and differs[~is_event].mean() <= exceptions
+            and likelihood_ratio(differs, is_event) > threshold
+        ):
+            return Leak(
+                f"it is '{column.text(placeholder)}' for patients without the event, and has "
+                "other values only for those with it"
+            )
+    if len(set(with_event[:20].tolist())) <= 2:
+        marker = commonest(with_event)
+        marked = values == marker
+        if (
+            marked[is_event].mean() >= 0.98
+            and is_event[marked].mean() >= 0.98
+            and likelihood_ratio(marked, is_event) > threshold
+        ):
+            return Leak(f"it is '{column.text(marker)}' for patients with the event, and no others")
+    return None

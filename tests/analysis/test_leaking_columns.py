@@ -1,0 +1,123 @@
+"""A column that is only known once the outcome is, or that only names a row, is no predictor."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from data_checks import answered, cleaned, initialised, patients, stop_message
+from support import configured
+
+PATIENTS = patients()
+RNG = np.random.default_rng(0)
+DIED = PATIENTS.died == 1
+CAUSE = RNG.choice(["cancer", "heart", "other"], 300)
+RELAPSE = np.ceil(RNG.exponential(1200, 300))
+RELAPSED, RELAPSE_DAYS = (PATIENTS.days > RELAPSE) * 1, np.minimum(RELAPSE, PATIENTS.days)
+TIMED = {"outcome": "died", "time": "days"}
+
+# The names give nothing away, unless the case is about names.
+LEAKS = {
+    "filled in for the dead": {"a": np.where(DIED, CAUSE, None)},
+    "a placeholder for the living": {"a": np.where(DIED, CAUSE, "none")},
+    "zero for the living": {"a": np.where(DIED, RNG.integers(1, 4, 300), 0)},
+    "measured in survivors": {"a": np.where(DIED, np.nan, RNG.normal(size=300))},
+    "a level for the dead": {"a": np.where(DIED, "morgue", RNG.choice(["home", "ward"], 300))},
+    "another endpoint": {"a": RELAPSED, "b": RELAPSE_DAYS},
+    "another endpoint in months": {"a": (RELAPSE_DAYS / 30.44).round(1), "b": RELAPSED},
+    "the time in years": {"a": (PATIENTS.days / 365.25).round(2)},
+    "a time within follow-up": {"a": (PATIENTS.days * RNG.random(300)).round(1)},
+    "the age at the end": {"a": (PATIENTS.age + PATIENTS.days / 365.25).round(1)},
+    "a phone number": {"a": RNG.integers(2 * 10**9, 10**10, 300)},
+    "a record number": {"a": RNG.integers(1, 10**7, 300)},
+    "a postcode": {"zip": RNG.choice(RNG.integers(10_000, 99_999, 25), 300)},
+}
+INNOCENT = {
+    "a strong predictor": (PATIENTS.died + RNG.normal(0, 0.4, 300)).round(2),
+    "a specific sign": (DIED & (RNG.random(300) < 0.4)) * 1,
+    "a sensitive sign": (DIED | (RNG.random(300) < 0.4)) * 1,
+    "often missing in the dead": np.where(
+        DIED & (RNG.random(300) < 0.3), np.nan, PATIENTS.marker**2
+    ),
+    "a prognosis in days": (PATIENTS.days * RNG.lognormal(0, 0.5, 300)).round(),
+    "a viral load": RNG.lognormal(13, 2, 300).round(),
+    "platelets per litre": RNG.normal(250, 50, 300).round() * 1e9,
+}
+
+
+def predictors_of(config):
+    return set(config["models"]["main"]["formula"].split(" + "))
+
+
+@pytest.mark.parametrize("columns", LEAKS.values(), ids=LEAKS)
+def test_init_leaves_it_out_and_a_dot_stops_on_it(columns):
+    frame = PATIENTS.assign(**columns)
+    assert predictors_of(initialised(frame, "died", "days")) == {"age", "sex", "marker"}
+    config = configured(frame, ".", data=TIMED | {"missing": "impute"}, horizon=365)
+    assert set(re.findall(r"takes in column '(\w+)'", stop_message(config))) == set(columns)
+    assert set(columns) < set(cleaned(answered(config, 1))["main"].table)
+
+
+@pytest.mark.parametrize("values", INNOCENT.values(), ids=INNOCENT)
+def test_a_real_predictor_that_resembles_one_is_kept(values):
+    frame = PATIENTS.assign(a=values)
+    assert "a" in predictors_of(initialised(frame, "died", "days"))
+    assert "a" in cleaned(configured(frame, ".", data=TIMED, horizon=365))["main"].table
+
+
+def test_an_arm_in_which_everyone_relapses_is_a_predictor():
+    frame = PATIENTS[:44].assign(arm=[0, 1] * 22, died=lambda f: (f.arm == 0) | (f.index > 24))
+    assert "arm" in predictors_of(initialised(frame.astype({"died": int}), "died", "days"))
+
+
+@pytest.mark.parametrize("time", ["t1", None])
+def test_death_is_no_predictor_of_relapse(time):
+    frame = PATIENTS.drop(columns=["days", "died"]).assign(
+        **{time or "months": RELAPSE_DAYS}, s1=RELAPSED, t2=PATIENTS.days, s2=PATIENTS.died
+    )
+    assert predictors_of(initialised(frame, "s1", time)) == {"age", "sex", "marker"}
+
+
+def test_a_dot_that_leaves_out_the_other_time_still_stops_on_its_status():
+    frame = PATIENTS.assign(a=RELAPSE_DAYS, b=RELAPSED)
+    message = stop_message(configured(frame, ". - a", data=TIMED, horizon=365))
+    assert re.findall(r"takes in column '(\w+)'", message) == ["b"]
+
+
+def test_a_named_predictor_is_doubted_only_on_strong_evidence():
+    frame = PATIENTS.assign(a=RELAPSE_DAYS, b=np.where(DIED, CAUSE, "none"))
+    assert cleaned(configured(frame, "age + b", data=TIMED, horizon=365))["main"].n == 300
+    config = configured(frame, "age + a", data=TIMED, horizon=365)
+    assert "A model uses column 'a', but it is equal in" in stop_message(config)
+    assert cleaned(answered(config, 1))["main"].n == 300
+
+
+def visits():
+    """Return three visits of each of 60 patients, with no baseline values."""
+    level = np.repeat(RNG.normal(12, 3, 60), 3)
+    return pd.DataFrame(
+        {
+            "record_id": np.repeat(PATIENTS.index[:60], 3),
+            "instance": [1, 2, 3] * 60,
+            "pain": RNG.integers(1, 4, 180),
+            "score": (level + RNG.normal(size=180)).round(1),
+        }
+    )
+
+
+def test_a_baseline_form_on_rows_of_its_own_is_named_as_the_cause():
+    baseline = PATIENTS[:60][["age"]].reset_index(names="record_id")
+    frame = pd.concat([baseline, visits()]).sort_values("record_id", kind="stable")
+    assert predictors_of(initialised(frame, "score")) == {"pain"}
+    written = Path("data.yaml").read_text()
+    assert re.search("# age: .*filled in only on rows that have no outcome", written)
+    assert re.search("# instance: .*only numbers each patient's rows", written)
+    config = configured(frame, "age", data={"outcome": "score", "id": "record_id"})
+    assert "only on rows that have no outcome" in stop_message(config)
+
+
+def test_a_baseline_value_on_the_first_visit_is_named_as_the_cause():
+    initialised(visits().assign(age=PATIENTS.age[:180].where(np.arange(180) % 3 == 0)), "score")
+    assert re.search("# age: .*only one of each patient's rows", Path("data.yaml").read_text())
