@@ -80,6 +80,12 @@ def test_death_is_no_predictor_of_relapse(time):
     assert predictors_of(initialised(frame, "s1", time)) == {"age", "sex", "marker"}
 
 
+def test_a_column_for_the_dead_of_either_cause_is_no_predictor_under_competing_risks():
+    frame = PATIENTS.assign(died=DIED * RNG.integers(1, 3, 300), a=np.where(DIED, CAUSE, "none"))
+    config = configured(frame, ".", data=TIMED | {"event": 1, "competing": [2]}, horizon=365)
+    assert "'a', but it is 'none' for patients whose outcome is '0'" in stop_message(config)
+
+
 def test_a_dot_that_leaves_out_the_other_time_still_stops_on_its_status():
     frame = PATIENTS.assign(a=RELAPSE_DAYS, b=RELAPSED)
     message = stop_message(configured(frame, ". - a", data=TIMED, horizon=365))

@@ -158,7 +158,7 @@ def test_comments_above_the_header_are_skipped_but_a_header_may_start_with_a_has
 ):
     lines = [*comments, f"{first_name}\tage\tsex", *RECORDS]
     Path("d.txt").write_text("\n".join(lines))
-    pd.DataFrame([line.split("\t") for line in lines]).to_excel("d.xlsx", header=False, index=False)
+    pd.Series(lines).str.split("\t", expand=True).to_excel("d.xlsx", header=False, index=False)
     for path in ("d.txt", "d.xlsx"):
         table = read_file(Source(path))
         assert list(table.columns) == [first_name, "age", "sex"]

@@ -20,7 +20,7 @@ class ColumnRule:
     type: str | None = None
     labels: dict[str, str] = field(default_factory=dict)
     reference: str | None = None
-    # Any list, even an empty one, says that no other cell is a code for missing.
+    # An empty list says that no cell is a code for missing.
     missing: list[str] | None = None
     label: str = ""
 

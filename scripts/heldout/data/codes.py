@@ -162,7 +162,13 @@ def placeholder_dates(column: Column) -> list[str]:
         for size in range(min(_MOST_CODES, len(order) - 10), 0, -1):
             gap = abs(years[order[-size]] - years[order[-size - 1]])
             span = abs(years[order[-size - 1]] - years[order[0]])
-            if gap >= max(20, 2 * span) or (gap >= 10 and counts[order[-size:]].min() >= 3):
+            is_round = all(map(_is_turn_of_year, texts[order[-size:]]))
+            if gap >= max(20, 2 * span) or (gap >= 10 and is_round and counts[order[-1]] >= 3):
                 suspect[order[-size:]] = True
                 break
     return list(texts[suspect])
+
+
+def _is_turn_of_year(date: str) -> bool:
+    """Return whether it is 1 January, or 30 or 31 December, as the origins of calendars are."""
+    return set(map(int, re.findall(r"\d+", _YEAR.sub("", date)))) <= {0, 1, 12, 30, 31}

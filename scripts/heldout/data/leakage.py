@@ -50,6 +50,15 @@ class Endpoint:
     time: Floats | None
 
 
+@dataclass(frozen=True)
+class _Division:
+    """The rows on one side of the outcome, and the words for the patients on either side."""
+
+    inside: Flags
+    inside_words: str
+    outside_words: str
+
+
 def find_leaks(
     columns: Mapping[str, Column], endpoint: Endpoint, rows: Ints, file_order: list[str]
 ) -> dict[str, Leak]:
@@ -65,14 +74,20 @@ def find_leaks(
     threshold = 19 + 2 * np.log(max(len(columns), 1))
     ending = outcome.values if is_event is None else 1.0 * is_event
 
+    divisions = [] if is_event is None else _divisions(outcome, is_event)
+
     leaks, times = {}, {}
     for name, column in columns.items():
         if is_follow_up(name, column, ending, endpoint.name):
             leaks[name], times[name] = Leak(_FOLLOW_UP), column.values
         elif _restates_outcome(column, outcome.values):
             leaks[name] = Leak(_RESTATES)
-        elif is_event is not None and (leak := _follows_event(name, column, is_event, threshold)):
-            leaks[name] = leak
+        else:
+            for division in divisions:
+                leak = _filled_on_one_side(column, division, threshold)
+                if leak := leak or _constant_on_one_side(name, column, division, threshold):
+                    leaks[name] = leak
+                    break
     if is_event is None:
         return leaks
     # With no data.time, a column that looks like follow-up stands in for it.
@@ -90,6 +105,22 @@ def _some_rows(is_event: Flags) -> Ints:
     """Return the positions of a limited number of rows with the event, and of rows without."""
     groups = np.flatnonzero(is_event), np.flatnonzero(~is_event)
     return np.sort(np.concatenate([group[:: len(group) // _MOST_ROWS + 1] for group in groups]))
+
+
+def _divisions(outcome: Column, is_event: Flags) -> list[_Division]:
+    """Return the event against the rest and, if follow-up has more endings, each of those."""
+    divisions = [_Division(is_event, "with the event", "without the event")]
+    if len(other_endings := np.unique(outcome.values[~is_event])) > 1:
+        for ending in other_endings[:MOST_CODES]:
+            text = outcome.text(ending)
+            divisions.append(
+                _Division(
+                    outcome.values != ending,
+                    f"whose outcome is not '{text}'",
+                    f"whose outcome is '{text}'",
+                )
+            )
+    return [division for division in divisions if 0 < division.inside.mean() < 1]
 
 
 def _offset(file_order: list[str], time_name: str, status_name: str) -> int:
@@ -150,49 +181,49 @@ def _restates_outcome(column: Column, outcome: Floats) -> bool:
         return column.levels is None and bool((x @ y) ** 2 > 0.9999 * (x @ x) * (y @ y))
 
 
-def _follows_event(name: str, column: Column, is_event: Flags, threshold: float) -> Leak | None:
-    """Return a leak if the column is filled in only with the event, or only without it.
-
-    Its other rows may be empty, or share a placeholder such as "none" or 0.
-    """
-    values = column.values
-    filled = ~np.isnan(values)
-    for group, words in ((is_event, "with"), (~is_event, "without")):
-        if filled.all() or not group.any() or group.all():
-            break
-        only_here = (
-            filled[group].mean() >= 0.25 and filled[~group].mean() <= 0.02 * filled[group].mean()
-        )
-        if only_here and likelihood_ratio(filled, group) > threshold:
-            return Leak(f"it is filled in only for patients {words} the event", certain=True)
-
-    with_event, without = values[is_event & filled], values[~is_event & filled]
-    if not len(with_event) or not len(without):
+def _filled_on_one_side(column: Column, division: _Division, threshold: float) -> Leak | None:
+    """Return a leak if the column is empty for all the patients on one side of the outcome."""
+    filled = ~np.isnan(column.values)
+    if filled.all():
         return None
-    if len(set(without[:20].tolist())) <= 2:
-        placeholder = commonest(without)
-        differs = filled & (values != placeholder)
-        # A yes/no sign that occurs only with the event may be a real, very specific predictor.
-        varied = len(np.unique(values[differs])) > 1 or re.search("(?i)death|died|dead", name)
-        if not varied and len(without) < 50:
-            return None
-        exceptions = 0.01 if column.levels and varied else 0
-        if (
-            differs[is_event].mean() >= (0.3 if varied else 0.7)
-            and differs[~is_event].mean() <= exceptions
-            and likelihood_ratio(differs, is_event) > threshold
-        ):
-            return Leak(
-                f"it is '{column.text(placeholder)}' for patients without the event, and has "
-                "other values only for those with it"
-            )
-    if len(set(with_event[:20].tolist())) <= 2:
-        marker = commonest(with_event)
+    sides = (division.inside, division.inside_words), (~division.inside, division.outside_words)
+    for side, words in sides:
+        share = filled[side].mean()
+        is_one_sided = share >= 0.25 and filled[~side].mean() <= 0.02 * share
+        if is_one_sided and likelihood_ratio(filled, side) > threshold:
+            return Leak(f"it is filled in only for patients {words}", certain=True)
+    return None
+
+
+def _constant_on_one_side(
+    name: str, column: Column, division: _Division, threshold: float
+) -> Leak | None:
+    """Return a leak if all the patients on one side of the outcome share a placeholder."""
+    values, inside = column.values, division.inside
+    filled = ~np.isnan(values)
+    inside_values, outside_values = values[inside & filled], values[~inside & filled]
+    # The first rows rule out most columns of a wide file.
+    if 0 < len(set(inside_values[:20].tolist())) <= 2:
+        marker = commonest(inside_values)
         marked = values == marker
-        if (
-            marked[is_event].mean() >= 0.98
-            and is_event[marked].mean() >= 0.98
-            and likelihood_ratio(marked, is_event) > threshold
-        ):
-            return Leak(f"it is '{column.text(marker)}' for patients with the event, and no others")
+        is_exclusive = min(marked[inside].mean(), inside[marked].mean()) >= 0.98
+        if is_exclusive and likelihood_ratio(marked, inside) > threshold:
+            text = column.text(marker)
+            return Leak(f"it is '{text}' for patients {division.inside_words}, and no others")
+    if not 0 < len(set(outside_values[:20].tolist())) <= 2:
+        return None
+    placeholder = commonest(outside_values)
+    differs = filled & (values != placeholder)
+    if len(np.unique(values[differs])) > 1 or re.search("(?i)death|died|dead", name):
+        is_one_sided = differs[inside].mean() >= 0.3
+        is_one_sided &= differs[~inside].mean() <= (0.01 if column.levels else 0)
+    else:
+        # A yes/no sign that occurs only with the event may be a real, very specific predictor.
+        is_one_sided = differs[inside].mean() >= 0.7 and not differs[~inside].any()
+        is_one_sided &= len(outside_values) >= 50
+    if is_one_sided and likelihood_ratio(differs, inside) > threshold:
+        return Leak(
+            f"it is '{column.text(placeholder)}' for patients {division.outside_words}, and has "
+            f"other values only for those {division.inside_words}"
+        )
     return None

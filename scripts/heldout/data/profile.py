@@ -16,6 +16,7 @@ from heldout.dates import are_dates
 from heldout.errors import UserError, listing
 from heldout.read.codes import means_missing
 from heldout.read.columns import read_column
+from heldout.read.raw import RawTable
 from heldout.table import Column
 
 _MOST_MISSING = 0.3
@@ -42,7 +43,7 @@ def describe_column(column: Column) -> str:
         kind = f"categorical, {len(values)} levels: {listing(map(column.text, values[:9]), 8)}"
     elif len(values):
         kind = f"numeric, {values[0]:g} to {values[-1]:g}"
-        if 2 < len(values) <= 10 and (values % 1 == 0).all():
+        if 2 < len(values) <= 10 and (values == values.round()).all():
             kind += f", only {len(values)} values (give `labels` if they are categories)"
     else:
         kind = "empty"
@@ -72,12 +73,19 @@ def likely_rule(
             f"column '{name}' has cells that are not numbers ({listing(with_digits, 3)}). "
             "Correct or empty them in the file."
         )
+    rows = np.arange(variables.raw.n) if rows is None else rows
+    return _rule_for_cells(variables.raw, name, column, words, rows, is_outcome)
+
+
+def _rule_for_cells(
+    raw: RawTable, name: str, column: Column, words: list[str], rows: Ints, is_outcome: bool = False
+) -> tuple[ColumnRule, doubts.Doubt | None]:
+    """Return what `likely_rule` does, for a column that was read with its `words` as missing."""
     rule = ColumnRule(missing=words) if words else NO_RULE
-    variables = Variables(variables.raw, Reading({name: rule}))
+    variables = Variables(raw, Reading({name: rule}))
     variables.from_file[name] = column
     if not words and (cell := doubts.padded_code(variables, name)):
         return ColumnRule(type="categorical"), doubts.about_padded_code(name, cell)
-    rows = np.arange(variables.raw.n) if rows is None else rows
     if codes := doubts.missing_codes(variables, name, rows, NO_RULE, is_outcome):
         doubt = doubts.about_missing_codes(variables, name, rows, rule, codes)
         return ColumnRule(missing=[*words, *codes]), doubt
@@ -121,7 +129,7 @@ def _first_look(variables: Variables, name: str, rows: Ints) -> Profile:
         return Profile(
             name, f"{count:,} different values", "it looks like an id", is_id=count == len(rows)
         )
-    rule, doubt = likely_rule(variables, name, rows)
+    rule, doubt = _rule_for_cells(variables.raw, name, column, strays, rows)
     column = read_column(variables.raw, name, rule) if doubt else column
     in_rows = column.take(rows)
     gaps = np.flatnonzero(np.isnan(in_rows.values))

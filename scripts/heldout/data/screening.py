@@ -16,6 +16,7 @@ from heldout.data.overlap import disagreeing, identical_rows, rows_with_same_id
 from heldout.data.repeats import Repeats, repeated_patients
 from heldout.data.variables import Variables
 from heldout.errors import listing
+from heldout.read.layout import is_number
 
 
 def _with_outcome(variables: Variables, spec: Cleaning, eligible: Flags) -> Ints:
@@ -84,16 +85,24 @@ def predictor_doubts(
     It takes stronger evidence to doubt a predictor that a formula names.
     """
     rows, time_name, time = _with_outcome(variables, spec, eligible), None, None
-    # A date in place of the time has a doubt of its own, and would mislead the checks here.
-    if spec.timing and not doubt_about_day_numbers(variables, spec.timing.column, rows):
-        time_name, time = spec.timing.column, variables[spec.timing.column].values
+    if spec.timing:
+        column = variables[spec.timing.column]
+        # A date in place of the time stops the run in any case, and would mislead these checks.
+        if column.levels or doubt_about_day_numbers(variables, spec.timing.column, rows):
+            return
+        time_name, time = spec.timing.column, column.values
         rows = rows[~np.isnan(time[rows])]
     developed = (demand for demand in spec.demands if not (demand.existing or demand.given))
     predictors = dict.fromkeys(name for demand in developed for name in demand.inputs(dot))
     columns = {name: variables[name] for name in [*predictors, *by_dot]}
     # A time that `.` leaves out still shows which column is its status.
     for name in dot if by_dot else []:
-        if name not in columns and name not in variables.rules and (seen := variables.glance(name)):
+        is_left_out = name not in columns and name not in variables.rules
+        if (
+            is_left_out
+            and _starts_with_numbers(variables, name)
+            and (seen := variables.glance(name))
+        ):
             columns[name] = seen
     endpoint = Endpoint(spec.outcome, variables[spec.outcome], spec.event, time_name, time)
     leaks = find_leaks(columns, endpoint, rows, list(variables.raw.columns))
@@ -110,6 +119,11 @@ def predictor_doubts(
                 yield doubts.about_dot(name, why, kind)
         elif name in predictors and name in leaks and leaks[name].certain:
             yield doubts.about_named_predictor(name, leaks[name].reason, kind)
+
+
+def _starts_with_numbers(variables: Variables, name: str) -> bool:
+    """Return whether a file's column may be numeric, without the cost of reading free text."""
+    return any(is_number(str(cell)) for cell in variables.raw.columns[name].cells[:200].to_pylist())
 
 
 def undeclared_repeats(variables: Variables, spec: Cleaning, eligible: Flags) -> Repeats | None:
