@@ -180,6 +180,15 @@ def test_a_parquet_duration_is_read_as_days(unit):
     assert column.label == "stay, days"
 
 
+def test_durations_in_text_are_days_but_a_few_arms_of_treatment_are_levels():
+    hours = np.arange(30) * 36
+    frame = pd.DataFrame({"stay": pd.to_timedelta(hours, "h"), "arm": ["7 days", "14 days"] * 15})
+    frame.to_csv("d.csv", index=False)
+    table = read_file(Source("d.csv"))
+    assert_allclose(read_column(table, "stay", NO_RULE).values, hours / 24)
+    assert read_column(table, "arm", NO_RULE).levels == ("14 days", "7 days")
+
+
 def test_a_duration_in_a_workbook_is_read_as_days():
     book = openpyxl.Workbook()
     for row in (["age", "stay"], [50, datetime.timedelta(hours=36)], [60, datetime.timedelta(100)]):

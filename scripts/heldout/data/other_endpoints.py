@@ -14,6 +14,7 @@ from heldout.table import Column
 _TIME_NAME = re.compile(
     r"^(t|days?|weeks?|months?|years|[a-z]{0,2}times?)$|^time(?!s)|[\W_]time$|fu[\W_]?(time|days|months|y)"
     r"|follow|lenfol|^surv|(days|months|years)[\W_]?(to|until)"
+    r"|^(date[\W_]?(of[\W_]?)?)?last[\W_]?(seen|contact|alive)([\W_]?date)?$"
     r"|^(os|pfs|dfs|rfs|efs|dss)[\W_]?(time|days|months|years)?$",
     re.IGNORECASE,
 )

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -16,11 +17,12 @@ from heldout.read.cells import Cells, distinct_cells
 from heldout.read.codes import is_no_value, labelled_gaps
 from heldout.read.levels import categorical
 from heldout.read.numbers import read_numbers
-from heldout.read.raw import RawColumn, RawTable
+from heldout.read.raw import DAY, RawColumn, RawTable
 from heldout.table import Column, level_key
 from heldout.words import exact
 
 _ABSENT = pc.SetLookupOptions(pa.array(["", "NA", "."]))
+_DURATION = re.compile(r"-?\d{1,5} days?( \+?\d\d:\d\d:\d\d(\.\d+)?)?")
 _NUMBER_WITH_UNIT = re.compile(r"[<>=~$€£ ]*[+-]?[\d.,]+ ?[^\d]{0,6}")
 
 
@@ -66,7 +68,12 @@ def read_column(
         known = {*rule.labels, *raw.labels, rule.reference or ""} - {"nan"}
         present = cells.present([*missing, *by_label], known)
         no_value = present & np.array([is_no_value(text) for text in cells.texts])
-        if rule.type == "numeric" or _is_numeric(cells, present & ~no_value, raw, rule):
+        durations = _durations(cells, present & ~no_value, rule)
+        if durations is not None:
+            cells = replace(cells, numbers=durations)
+            table.guess(f"Column '{name}' holds durations, which were read as days.")
+        is_declared = rule.type == "numeric" or durations is not None
+        if is_declared or _is_numeric(cells, present & ~no_value, raw, rule):
             codes = missing_by_label(raw, cells, rule)
             unstated = present & (no_value | np.isin(cells.numbers, codes))
             if unstated.any():
@@ -86,6 +93,21 @@ def read_column(
             raise _stray(name, table, row, f"'{text}' {fault}", text, rule)
         strays[row] = f"{name}: '{text}' {fault}"
     return replace(column, label=label)
+
+
+def _durations(cells: Cells, present: Flags, rule: ColumnRule) -> Floats | None:
+    """Return each cell in days, if all are durations as pandas writes them: "242 days".
+
+    A few such texts may be the arms of a trial, and stay levels unless the rule says otherwise.
+    """
+    if rule.type != "numeric" and (
+        rule.type or rule.labels or rule.reference or present.sum() <= 20
+    ):
+        return None
+    texts = np.array(cells.texts, object)
+    if not present.any() or not all(map(_DURATION.fullmatch, texts[present])):
+        return None
+    return np.asarray(pd.to_timedelta(np.where(present, texts, "NaT")) / DAY)
 
 
 def missing_by_label(raw: RawColumn, cells: Cells, rule: ColumnRule) -> list[float]:

@@ -50,9 +50,9 @@ def comments_above_header(count: int, rows: Sequence[Sequence[str]]) -> int:
     numbers_in_a_record = np.median([sum(map(bool, map(is_number, row))) for row in later])
 
     def is_record(row: Sequence[str]) -> bool:
-        if numbers_in_a_record:
-            return bool(2 * sum(map(bool, map(is_number, row))) >= numbers_in_a_record)
-        return any(a and a == b for other in later for a, b in zip(row, other, strict=False))
+        has_numbers = 0 < numbers_in_a_record <= 2 * sum(map(bool, map(is_number, row)))
+        cells_recur = (a and a == b for other in later for a, b in zip(row, other, strict=False))
+        return bool(has_numbers or any(cells_recur))
 
     if not is_record(first):
         return count
