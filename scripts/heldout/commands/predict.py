@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from heldout.config.checks import read_model_file
 from heldout.config.spec import Source
+from heldout.data.new_patients import coded_cells
 from heldout.data.variables import Variables
 from heldout.errors import UserError, concerning, listing
 from heldout.files import replacing
@@ -117,6 +118,8 @@ def score(stored: ModelFile, raw: RawTable) -> pd.DataFrame:
     for row, why in strays.items():
         if model.ranges.inputs.get(why.partition(": '")[0]) == [0, 1]:
             faults[row] = [f"{why} (0 is no, and 1 yes)"]
+    for row, why in coded_cells(variables, stored.ranges | stored.source_ranges):
+        faults.setdefault(row, []).append(why)
     imputed: dict[int, list[str]] = {}
     imputes = model.imputes
     for name in model.design.inputs:
