@@ -6,7 +6,13 @@ from pathlib import Path
 from heldout.config.jobs import Calibrate
 from heldout.sample import load_samples
 from heldout.tables import Tables, key_columns
-from heldout.validate.calibrate import curve_tables, groups, subgroup_curves, use_tables
+from heldout.validate.calibrate import (
+    by_completeness,
+    curve_tables,
+    groups,
+    subgroup_curves,
+    use_tables,
+)
 from heldout.validate.gather import with_updates
 from heldout.validate.points import points_table
 
@@ -21,8 +27,13 @@ def main(settings: Calibrate, data: Path, output: Path) -> None:
                 own.include(use_tables(predictions, settings.thresholds))
             if found.lead and not found.is_update:
                 own.include(subgroup_curves(predictions, settings.subgroups, settings.min_events))
-                if found.ranks_as is not None and found.key.design in ("cv", "external"):
-                    own.include(points_table(predictions))
+            if found.lead and not found.is_update and found.key.design in ("cv", "external"):
+                model = settings.models[found.key.model]
+                demands, dot = model.demands(), found.sample.dot
+                inputs = [name for demand in demands for name in demand.inputs(dot)]
+                own.include(by_completeness(predictions, inputs, settings.min_events))
+                if model.score:
+                    own.include(points_table(predictions, model.score_sign))
             tables.include(own, **key_columns(predictions.key))
         sample, key = found.sample, found.key
         if (

@@ -15,7 +15,7 @@ from heldout.validate import optimism
 from heldout.validate.bootstrap import merged
 from heldout.validate.compare import comparisons
 from heldout.validate.gather import gather, with_updates
-from heldout.validate.headline import headline
+from heldout.validate.headline import allows_for_choice, headline
 from heldout.validate.performance import performance
 from heldout.validate.pool import performance_tables
 from heldout.validate.resamples import resample_tables
@@ -72,7 +72,8 @@ def _held_out(
         own = performance_tables(predictions, rows, groups, settings.centre, settings.min_events)
         own.include(resample_tables(found.log, found.lead))
         tables.include(own, **key_columns(key))
-    tables.include(headline(candidates, measured, settings.seed, best))
+    corrects = allows_for_choice(settings.models)
+    tables.include(headline(candidates, measured, settings.seed, best, corrects))
     for group in settings.compared:
         tables.include(comparisons([gather(found, samples).at(horizon) for found in group]))
     return tables

@@ -84,6 +84,17 @@ def interval(value: Any, lower: Any = None, upper: Any = None, most_decimals: in
     return Interval((value, lower, upper), min(decimals, most_decimals))
 
 
+def ratio(value: Any, lower: Any = None, upper: Any = None) -> str:
+    """As `interval`, for an odds or hazard ratio. An enormous or tiny one is given as a bound."""
+    numbers = [x for x in (value, lower, upper) if known(x)]
+    if not known(value) or all(1e-4 <= x <= 1e4 for x in numbers):
+        return interval(value, lower, upper)
+    first, *limits = (
+        ">10,000" if x > 1e4 else "<0.0001" if x < 1e-4 else number(x) for x in numbers
+    )
+    return f"{first} ({limits[0]} to {limits[1]})" if len(set(limits)) == 2 else first
+
+
 def quartiles(row: Any, beside: Sequence[Any] = ()) -> str:
     """A row's median, q1 and q3. The largest here or in the rows beside it gets three digits."""
     values = (row.median, row.q1, row.q3)

@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from heldout.model.chained import filled_in
 from numpy.testing import assert_allclose
 from pytest import approx
 from scipy.stats import mannwhitneyu

@@ -2,7 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from heldout.model.impute import impute
 from numpy.testing import assert_allclose
 from pytest import approx
 

@@ -29,6 +29,7 @@ properties:
           delayed entry, time-varying predictors or recurrent events, are outside heldout)
       competing: {type: array, items: *text, uniqueItems: true}
       censor_at: &positive {type: number, exclusiveMinimum: 0, description: a number above 0}
+      censoring: {type: array, items: *text, uniqueItems: true, maxItems: 30}
       id: {type: ["null", string], minLength: 1}
       truth: *text
       missing_codes: {type: array, items: {type: string}}
@@ -113,6 +114,7 @@ properties:
         file: *text
         predictions: *text
         score: *text
+        higher_is: {enum: [worse, better]}
         keep: {type: array, items: *text, minItems: 1, description: a list of terms or predictors}
         select: {enum: [backward]}
         learner: {enum: [regression, trees]}

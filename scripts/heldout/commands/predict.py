@@ -118,7 +118,7 @@ def score(stored: ModelFile, raw: RawTable) -> pd.DataFrame:
     for row, why in strays.items():
         if model.ranges.inputs.get(why.partition(": '")[0]) == [0, 1]:
             faults[row] = [f"{why} (0 is no, and 1 yes)"]
-    for row, why in coded_cells(variables, stored.ranges | stored.source_ranges):
+    for row, why in coded_cells(variables, model.ranges.inputs | model.ranges.sources):
         faults.setdefault(row, []).append(why)
     imputed: dict[int, list[str]] = {}
     imputes = model.imputes

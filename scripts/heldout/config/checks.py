@@ -225,7 +225,7 @@ class _Checker:
                 self.over_time(key, model, horizons)
             return
         needing = {"horizon": given} | {
-            f"data.{k}": data.get(k) for k in ("competing", "censor_at")
+            f"data.{k}": data.get(k) for k in ("competing", "censor_at", "censoring")
         }
         for name, cohort in _named(self.config, "external").items():
             needing[f"external.{name}.time_factor"] = cohort.get("time_factor")

@@ -30,6 +30,8 @@ def _of_model(model: Json, weighted: str | None, multiple: bool) -> Iterator[tup
     for key in ("select", "keep", "learner"):
         if key in model and "formula" not in model:
             yield key, "this needs a formula."
+    if "higher_is" in model and "score" not in model:
+        yield "higher_is", "this needs a `score`."
     if is_trees:
         for key in ("penalty", "select", "keep"):
             if model.get(key, "none") != "none":

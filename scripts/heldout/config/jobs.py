@@ -41,8 +41,9 @@ class Predicted:
     # Whether it has the first seed and number of folds, and so gets curves and leads the report.
     lead: bool = True
     repeats: int = 1
-    # The column that the model ranks patients by, if it is a points score.
+    # If it is a points score, the column that it ranks patients by; and -1 if higher is better.
     score: str | None = None
+    score_sign: int = 1
 
 
 @dataclass(frozen=True)
@@ -144,6 +145,7 @@ class Pool:
 
 @dataclass(frozen=True)
 class Calibrate:
+    models: dict[str, ModelSpec]
     predicted: list[Predicted]
     calibration: Calibration
     thresholds: list[float]

@@ -32,9 +32,10 @@ def model_spec(name: str, config: Json, files: dict[str, Json]) -> ModelSpec:
     if "predictions" in model:
         return PredictionsSpec(name, model["predictions"], **shared)
     if "score" in model:
-        return ScoreSpec(name, show(syntax.name(model["score"])), outliers=data["outliers"])
+        column, higher_is = show(syntax.name(model["score"])), model.get("higher_is")
+        return ScoreSpec(name, column, higher_is=higher_is, outliers=data["outliers"])
     if model.get("learner") == "trees":
-        return TreesSpec(name, model["formula"], **shared)
+        return TreesSpec(name, model["formula"], data["missing"] == "multiple", **shared)
     shared["keep"] = model.get("keep", [])
     if "select" in model:
         return BackwardSpec(name, model["formula"], **shared)

@@ -59,6 +59,11 @@ class ModelSpec:
         return None
 
     @property
+    def score_sign(self) -> int:
+        """What its score is multiplied by, for a higher value to mean a higher risk."""
+        return 1
+
+    @property
     def has_equation(self) -> bool:
         """Whether it has coefficients that can be shown, and fitted again."""
         return not self.given
@@ -93,7 +98,7 @@ class ModelSpec:
 @dataclass(frozen=True)
 class FormulaSpec(ModelSpec):
     formula: str
-    # How many times training rows are imputed by chained equations, if they are.
+    # How many times training rows are imputed, if they are.
     imputations: int = field(default=0, kw_only=True)
     # The terms that neither a penalty nor selection touches.
     keep: list[str] = field(default_factory=list, kw_only=True)
@@ -167,6 +172,13 @@ class BackwardSpec(RegressionSpec):
 class ScoreSpec(RegressionSpec):
     """A line through the points of a score gives its predictions."""
 
+    # "worse" or "better". If the config does not say, the data must not contradict "worse".
+    higher_is: str | None = None
+
+    @property
+    def score_sign(self) -> int:
+        return -1 if self.higher_is == "better" else 1
+
     @property
     def score(self) -> str:
         return str(parse(self.formula).value)
@@ -183,13 +195,17 @@ class ScoreSpec(RegressionSpec):
 
     def methods(self, label: Callable[[str], str]) -> list[str]:
         return [
-            "Its discrimination was that of the points as they were, with more taken as worse.",
+            "Its discrimination was that of the points as they were, with more taken as "
+            f"{self.higher_is or 'worse'}.",
             "The points themselves were fixed, and not derived again in each resample.",
         ]
 
 
 @dataclass(frozen=True)
 class TreesSpec(FormulaSpec):
+    # Whether the analysis uses multiple imputation, which trees do not.
+    beside_multiple: bool = False
+
     @property
     def seeded(self) -> bool:
         return True
@@ -215,11 +231,14 @@ class TreesSpec(FormulaSpec):
             "deviance on inner folds.",
             "They were not judged by the bootstrap, which corrects too little for them.",
         ]
-        return (
-            [*text, "For them, missing values were imputed once, without the outcome."]
-            if self.impute
-            else text
-        )
+        if self.impute:
+            text.append(
+                "They were not fitted to multiple imputations, and could also split on whether a "
+                "predictor was missing."
+                if self.beside_multiple
+                else "They could also split on whether a predictor was missing."
+            )
+        return text
 
 
 @dataclass(frozen=True)
@@ -260,8 +279,8 @@ class PenalisedSpec(FormulaSpec):
             )
         if self.imputations:
             text.append(
-                "It was fitted to the stacked imputations, and any tuning was on a single one that "
-                "had no outcome."
+                "It was fitted to the stacked imputations, after any tuning on expected values "
+                "that did not use the outcome."
             )
         if not self.tuned:
             return [f"Its λ was fixed at {self.fixed_lambda:g}.", *text]

@@ -80,6 +80,8 @@ class Timing:
     # An empty list says that every value but the event is censoring.
     competing: list[str] | None = None
     censor_at: float | None = None
+    # The columns that censoring depends on. If it is None, the data decide.
+    censoring: list[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -240,7 +242,9 @@ def _timing(config: Json) -> Timing | None:
     if "time" not in data:
         return None
     horizons = [float(horizon) for horizon in listed(config["horizon"])]
-    return Timing(data["time"], horizons, data.get("competing"), data.get("censor_at"))
+    return Timing(
+        data["time"], horizons, data.get("competing"), data.get("censor_at"), data.get("censoring")
+    )
 
 
 def _cleaning(config: Json, models: list[ModelSpec]) -> Cleaning:

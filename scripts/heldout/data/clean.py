@@ -8,6 +8,7 @@ from heldout import limits
 from heldout.arrays import Flags
 from heldout.config.spec import Cleaning, Cohort
 from heldout.data import weights
+from heldout.data.censoring import censoring_columns
 from heldout.data.repeats import Repeats
 from heldout.data.variables import Variables
 from heldout.errors import UserError, concerning, listing
@@ -157,7 +158,9 @@ def clean(
     y = outcome.response(responses, lambda row: variables.raw.place(int(kept[row])))
     if main and not time_factor:
         ours = {name: main.variables[name].take(main.sample.row - 1) for name in responses}
-        outcome.check_units(ours, responses)
+        outcome.check_units(
+            ours, responses, main.sample.sampling, None if sampling is None else sampling[kept]
+        )
     if fault := outcome.fault(y):
         raise UserError(f"after cleaning, {fault}.")
     table = {name: _reduced(column, flow.kept) for name, column in (roles | table).items()}
@@ -186,6 +189,10 @@ def clean(
         )
     elif sampling is not None:
         sample = replace(sample, sampling=sampling[kept] / sampling[kept].max())
+    columns = censoring_columns(variables, spec, table, kept)
+    is_named = spec.timing is not None and spec.timing.censoring is not None
+    outcome, y = outcome.with_censoring_model(sample.observed, columns, is_named)
+    sample = replace(sample, outcome=outcome, y=y)
     return Cleaned(sample, variables, flow.steps, missingness)
 
 

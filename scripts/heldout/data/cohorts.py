@@ -31,7 +31,9 @@ _MATERIAL_SHARE = 0.1
 def clean_cohorts(spec: Cleaning) -> dict[str, Cleaned]:
     rules = [name for rule in spec.exclude for name in names_in(parse_rule(rule))]
     in_use = [*spec.responses, *spec.subgroups, *rules]
-    variables = Variables(read_file(spec.source), spec.reading).spelt_as([*in_use, *_named(spec)])
+    censoring = (spec.timing and spec.timing.censoring) or []
+    variables = Variables(read_file(spec.source), spec.reading)
+    variables = variables.spelt_as([*in_use, *_named(spec), *censoring])
     _check_names(variables, spec)
     dot = candidate_columns(variables, spec)
     variables = _with_model_files(variables, spec, dot, in_use)
@@ -60,11 +62,11 @@ def clean_cohorts(spec: Cleaning) -> dict[str, Cleaned]:
             doubts.append(about_repeats(repeats))
         used = {name: variables[name] for name in [*in_use, *needs.predictors]}
         weighing = {spec.weights: variables[spec.weights]} if spec.weights else {}
-    for_cohorts = variables.sources([*used, *weighing]) if spec.external else set()
+    for_cohorts = variables.sources([*used, *weighing, *censoring]) if spec.external else set()
     reading, external = variables.frozen(for_cohorts), {}
     for name, cohort in spec.external.items():
         theirs = Variables(read_file(cohort.source), reading, developing=False)
-        theirs = theirs.spelt_as([*used, spec.id or "", spec.weights or ""])
+        theirs = theirs.spelt_as([*used, spec.id or "", spec.weights or "", *censoring])
         with concerning(f"external.{name} ({cohort.source.path})"):
             own = after_exclusions(theirs, spec)
             refuse_other_shapes(theirs, spec, own.kept, spec.id)

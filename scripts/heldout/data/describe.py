@@ -45,13 +45,18 @@ def _shares(name: str, column: Column, like: Column) -> pd.DataFrame:
     return table.assign(mean=table["count"] / table.n)
 
 
+def _outcome_columns(sample: Sample) -> dict[str, Column]:
+    """Return the outcome's columns, with a status as 1 for the event and 0 for all else."""
+    columns, events = sample.outcome.columns(sample.y), sample.outcome.events(sample.y)
+    if events is not None:
+        columns[sample.outcome.name] = 1.0 * events
+    return {name: Column(values) for name, values in columns.items()}
+
+
 def _characteristics(sample: Sample, development: Sample, predictors: list[str]) -> Tables:
     outcome, tables = sample.outcome, Tables()
-    own, events = outcome.columns(sample.y), outcome.events(sample.y)
-    if events is not None:
-        own[outcome.name] = 1.0 * events
-    columns = {name: Column(values) for name, values in own.items()}
-    columns |= {name: sample.table[name] for name in predictors}
+    own, events = _outcome_columns(sample), outcome.events(sample.y)
+    columns = own | {name: sample.table[name] for name in predictors}
     factors = [name for name in predictors if development.table[name].levels is not None]
     amounts = [
         *own,
@@ -79,6 +84,20 @@ def _characteristics(sample: Sample, development: Sample, predictors: list[str])
             table.loc[0, "count"] = events[rows].sum()
         tables.add("characteristics", table, group=group)
     return tables
+
+
+def _in_population(table: pd.DataFrame, sample: Sample) -> pd.DataFrame:
+    """Return the rows of Table 1 with their means and standard deviations weighted."""
+    if sample.sampling is None:
+        return table
+    columns, moments = _outcome_columns(sample) | sample.table, []
+    for name, level in zip(table.variable, table.level, strict=True):
+        values, observed = columns[name].values, ~np.isnan(columns[name].values)
+        values = (values == columns[name].position(level) if level else values)[observed]
+        share = sample.sampling[observed] / sample.sampling[observed].sum()
+        mean = share @ values if observed.any() else np.nan
+        moments.append((mean, np.sqrt(share @ (values - mean) ** 2 / ((1 - share @ share) or 1))))
+    return table.assign(**dict(zip(("mean", "sd"), np.transpose(moments), strict=True)))
 
 
 def _case_mix(own: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
@@ -109,7 +128,7 @@ def describe(samples: dict[str, Sample], predictors: list[str], in_factor: list[
         tables.include(own, cohort=cohort)
         if more := sample.outcome.describe(sample.observed):
             tables.include(more, cohort=cohort)
-        everyone[cohort] = where(own["characteristics"], group="all")
+        everyone[cohort] = _in_population(where(own["characteristics"], group="all"), sample)
         if cohort != MAIN:
             tables.add("case_mix", _case_mix(everyone[MAIN], everyone[cohort]), cohort=cohort)
     for name in predictors:

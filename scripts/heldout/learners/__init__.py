@@ -1,6 +1,6 @@
 """The ways of developing a model. Everything that is learnt from data is learnt here."""
 
-from heldout.learners import backward, existing, penalised, pick_best, regression, trees
+from heldout.learners import backward, existing, penalised, pick_best, regression, score, trees
 from heldout.learners.causes import learner_for
 from heldout.learners.learner import Developed, Learner, Notes
 
@@ -14,5 +14,6 @@ __all__ = [
     "penalised",
     "pick_best",
     "regression",
+    "score",
     "trees",
 ]

@@ -13,7 +13,6 @@ from heldout.formula.terms import BASES, Term
 from heldout.learners.prepared import Prepared
 from heldout.outcomes.inference import Inference, Test
 from heldout.solvers.standardise import estimable
-from heldout.solvers.uncertainty import Uncertainty
 
 # Which columns span which shows on a few rows.
 _ROWS = 3000
@@ -71,15 +70,11 @@ def predictor_tests(
     def row(name: str, what: str, test: Test, df: int) -> dict[str, Any]:
         return {"predictor": name, "hypothesis": what, "df": df} | inference.reported(test, df)
 
-    data, uncertainty = inference.data, inference.uncertainty
     interacting = names_in(*(factor for term in terms if len(term) > 1 for factor in term))
     for name in prepared.design.inputs:
         if name in interacting:
             own = np.array([False, *(name in names_in(value) for value in prepared.design.values)])
             yield row(name, "with_interactions", inference.test(own), int(own.sum()))
         if len(bends := _bends(name, terms, prepared, inference)):
-            contrasts = bends * np.append(0, data.sd)
-            chi2 = Uncertainty(contrasts @ uncertainty.root, "").chi2(
-                contrasts @ inference.estimates, slice(None)
-            )
-            yield row(name, "nonlinear", Test("wald", chi2), len(bends))
+            test = inference.test_contrasts(bends * np.append(0, inference.data.sd))
+            yield row(name, "nonlinear", test, len(bends))

@@ -35,6 +35,7 @@ class RegressionExplanation(FormulaExplanation):
         self.is_likelihood_fit = (
             self.classical and self.has_likelihood and not (self.firth or learner.incomplete)
         )
+        self.first_imputation: Inference | None = None
         if not self.classical:
             return
         if developed.draws:
@@ -42,7 +43,9 @@ class RegressionExplanation(FormulaExplanation):
             for draw, estimates in zip(developed.draws, developed.by_draw, strict=True):
                 completed = learner.in_draw(self.prepared, counts, draw)
                 parts.append(self._plain(learner.standardised(completed, counts), estimates))
-            self.inference = PooledInference(data, self.estimates, parts)
+            df = learner.sample.outcome.residual_df(self.sample.y[data.rows], len(data.z))
+            self.inference = PooledInference(data, self.estimates, parts, df)
+            self.first_imputation = parts[0]
         elif not learner.needs_replicates:
             self.inference = self._plain(data, self.estimates)
         elif replicates is not None and len(replicates) > 1:
@@ -64,12 +67,20 @@ class RegressionExplanation(FormulaExplanation):
             tables.add(
                 "predictor_tests", list(predictor_tests(self.inference, self.terms, self.prepared))
             )
-        if self.classical and self.sample.outcome.causes:
-            owners = np.array(["", *self.prepared.design.terms])
-            columns = {term: owners == term for term in dict.fromkeys(owners[1:].tolist())}
-            pooled = self.inference if self.developed.draws else None
-            tables.include((pooled or self._plain(self.data, self.estimates)).assumptions(columns))
+        if not self.developed.notes.irregular and (checks := self._assumptions()):
+            tables.include(checks)
         return tables
+
+    def _assumptions(self) -> Tables | None:
+        """Return the checks of the terms that are in the model, after any elimination."""
+        fit, notes = self.first_imputation or self, self.developed.notes
+        owners = np.array(["", *self.prepared.design.terms])
+        retained = np.isin(owners, ["", *notes.selected] if notes.selects else owners)
+        terms = {term: owners[retained] == term for term in owners[retained][1:].tolist()}
+        data = fit.data if retained.all() else fit.data.only(retained)
+        return self.sample.outcome.assumptions(
+            self.sample.observed, data, fit.estimates[retained], terms
+        )
 
     def _crude(self, found: list[Contrast]) -> dict[str, Floats]:
         """From each predictor's own terms alone, in the rows where it was observed."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from heldout import limits
 from heldout.arrays import Floats
-from heldout.config.models import RegressionSpec, ScoreSpec
+from heldout.config.models import RegressionSpec
 from heldout.errors import UserError
 from heldout.learners import identify
 from heldout.learners.equation import EquationLearner
@@ -30,7 +30,7 @@ def notes_of(solution: Solution) -> Notes:
     return Notes(solution.separated, not solution.estimable.all(), not solution.converged)
 
 
-@learns(RegressionSpec, ScoreSpec)
+@learns(RegressionSpec)
 class Regression(EquationLearner[RegressionSpec]):
     def check_size(self, columns: int) -> None:
         if self.spec.firth and not self.sample.outcome.has_firth:

@@ -7,11 +7,13 @@ import numpy as np
 from heldout.arrays import Floats, Ints
 from heldout.config.models import INNER_FOLDS, PenalisedSpec
 from heldout.sample import Sample
-from heldout.solvers.elastic_net import Path, cross_validated_path
+from heldout.solvers.elastic_net import USUAL_STEPS, Path, cross_validated_path
 from heldout.solvers.standardise import Standardised
 from heldout.streams import Purpose, Stream, uniforms
 
 _PAST_THE_LEAST = 5
+# The path is followed further, to each of these lengths, while the least error lies at its end.
+_PATH_STEPS = USUAL_STEPS, 2 * USUAL_STEPS, 3 * USUAL_STEPS
 
 
 def inner_folds(sample: Sample, weights: Floats, stream: Stream) -> Ints:
@@ -49,8 +51,13 @@ def tune(spec: PenalisedSpec, data: Standardised, fold: Ints) -> Tuning:
     share = np.bincount(fold, data.weights) / data.weights.sum()
     curves = []
     for alpha in spec.alphas:
-        path = cross_validated_path(data, alpha, fold)
-        error = path.errors @ share
+        # With more rows than columns, the least error of a ridge usually lies past glmnet's path.
+        is_tall_ridge = alpha == 0 and len(data.y) > len(data.z)
+        for steps in _PATH_STEPS[is_tall_ridge:]:
+            path = cross_validated_path(data, alpha, fold, steps)
+            error = path.errors @ share
+            if np.argmin(error) < steps - 1:
+                break
         se = np.sqrt((path.errors - error[:, None]) ** 2 @ share / (len(share) - 1))
         curves.append(Curve(path, error, se))
     best = min(curves, key=lambda curve: curve.error.min())

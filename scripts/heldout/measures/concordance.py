@@ -25,7 +25,7 @@ def _within_folds(scored: Scored) -> tuple[float, Floats]:
     ranked, counts = _censored(scored).ranked, np.zeros((2, scored.ranked.n))
     for rows in rows_by_fold(scored.fold):
         own = Concordance(ranked.lp[rows], ranked.follow_up.take(rows), scored.weights[rows])
-        counts[:, rows] = own.counts_by_row()
+        counts[:, rows] = own.counts_by_row(ranked.follow_up.relative)
     return with_influence(counts)
 
 
@@ -33,17 +33,17 @@ def _declare(
     name: str,
     label: str,
     order: int,
-    inverse: Callable[[CensoredScored], Floats | None],
+    by_slot: Callable[[CensoredScored], Floats | None],
     within_folds: str | None = None,
 ) -> None:
     def value(scored: Scored) -> float:
         own = _censored(scored)
-        concordant, total = own.concordance.counts(inverse(own))
+        concordant, total = own.concordance.counts(by_slot(own))
         return concordant / total if total else np.nan
 
     def influence(scored: Scored) -> Floats:
         own = _censored(scored)
-        return with_influence(own.concordance.counts_by_row(inverse(own)))[1]
+        return with_influence(own.concordance.counts_by_row(by_slot(own)))[1]
 
     declare(
         Measure(
@@ -70,8 +70,14 @@ def _declare(
     )
 
 
-_declare("c_harrell", "Harrell's C", 12, lambda _: None, "c_harrell_fold_mean")
-_declare("c_uno", "Uno's C", 14, lambda scored: scored.censoring.inverse)
+_declare(
+    "c_harrell",
+    "Harrell's C",
+    12,
+    lambda scored: scored.ranked.follow_up.relative,
+    "c_harrell_fold_mean",
+)
+_declare("c_uno", "Uno's C", 14, lambda scored: scored.censoring.by_slot)
 declare(
     Measure(
         name="c_harrell_fold_mean",

@@ -55,6 +55,8 @@ class Measure:
     # pairs; and any model's variance for it, below which the interval never goes.
     influence: Callable[[Scored], Floats] | None = None
     least_variance: Callable[[Scored], float] | None = None
+    # Whether that variance is also the one that R and Stata give.
+    publishes_least: Callable[[Scored], bool] = lambda _: False
     scale: Scale = IDENTITY
     bounds: tuple[float, float] = (-math.inf, math.inf)
     # Whether it changes in step with the spread of the linear predictor.

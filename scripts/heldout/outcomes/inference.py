@@ -12,7 +12,6 @@ from heldout.solvers.newton import Failure, newton
 from heldout.solvers.standardise import Standardised, estimable
 from heldout.solvers.uncertainty import Uncertainty
 from heldout.solvers.unpenalised import solve
-from heldout.tables import Tables
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,12 @@ class Inference:
 
     def test(self, dropped: Flags) -> Test:
         """Of these coefficients all being 0."""
-        return Test("wald", self.uncertainty.chi2(self.estimates, dropped))
+        return self.test_contrasts(1.0 * (np.flatnonzero(dropped)[:, None] == range(len(dropped))))
+
+    def test_contrasts(self, contrasts: Floats) -> Test:
+        """Return Wald's test that these contrasts, shape (contrasts, coefficients), are all 0."""
+        uncertainty = Uncertainty(contrasts @ self.uncertainty.root, self.uncertainty.method)
+        return Test("wald", uncertainty.chi2(contrasts @ self.estimates, slice(None)))
 
     def p_value(self, test: Test, df: int) -> float:
         return self.uncertainty.p_value(test.chi2, df) if test.p_value is None else test.p_value
@@ -57,10 +61,6 @@ class Inference:
             "test": test.name,
             "form": "f" if is_f else "chi2",
         }
-
-    def assumptions(self, terms: dict[str, Flags]) -> Tables:
-        """Any checks of what the model assumes of each term, whose columns are given."""
-        return Tables()
 
 
 class SurveyInference(Inference):

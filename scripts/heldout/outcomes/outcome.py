@@ -129,8 +129,19 @@ class Outcome(ABC):
         """Why no model can be judged on these rows, if none can."""
         return "" if len(y) and np.ptp(y) else f"the outcome '{self.name}' has only one value"
 
-    def check_units(self, ours: Table, theirs: Table) -> None:  # noqa: B027
+    def check_units(  # noqa: B027
+        self, ours: Table, theirs: Table, our_weights: Floats | None, their_weights: Floats | None
+    ) -> None:
         """Refuse a cohort whose response seems to be on another scale."""
+
+    def with_censoring_model(
+        self, rows: Observed, columns: Table, is_named: bool
+    ) -> tuple[Self, Responses]:
+        """Return the outcome and the responses of one cohort, with any model of its censoring.
+
+        Censoring depends on all the columns if `is_named`. Otherwise the data choose among them.
+        """
+        return self, rows.y
 
     @classmethod
     @abstractmethod
@@ -264,6 +275,16 @@ class Outcome(ABC):
     def inference(
         self, y: Responses, data: Standardised, estimates: Floats, patient: Ints | None, firth: bool
     ) -> Inference: ...
+
+    def residual_df(self, y: Responses, coefficients: int) -> int:
+        """Return the degrees of freedom of a fit to complete data, as mice takes them."""
+        return max(len(y) - coefficients, 1)
+
+    def assumptions(
+        self, rows: Observed, data: Standardised, estimates: Floats, terms: dict[str, Flags]
+    ) -> Tables | None:
+        """Return any checks of what the model assumes of each term, whose columns are given."""
+        return None
 
     @abstractmethod
     def fit_statistics(

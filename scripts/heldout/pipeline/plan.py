@@ -49,6 +49,10 @@ def _fit(spec: ModelSpec, seed: int, fits: int = 1) -> jobs.Fit:
     return jobs.Fit(spec, seed if spec.seeded else 0, fits=fits)
 
 
+def _as_score(predicted: Predicted, spec: ModelSpec) -> Predicted:
+    return replace(predicted, score=spec.score, score_sign=spec.score_sign)
+
+
 class Plan:
     def __init__(self, analysis: Analysis, in_conda: bool = False) -> None:
         self.analysis, cleaning = analysis, analysis.cleaning
@@ -73,9 +77,7 @@ class Plan:
         self.company = self._company()
         self.fits = {spec.name: self._fit(spec) for spec in analysis.models}
         self.predicted = [
-            replace(found, score=spec.score)
-            for spec in analysis.models
-            for found in self._predicted(spec)
+            _as_score(found, spec) for spec in analysis.models for found in self._predicted(spec)
         ]
         self.report = self._report()
         kept = [
@@ -240,7 +242,7 @@ class Plan:
                 groups[replace(found.key, model="")].append(found)
         resamplings = [] if all(spec.existing for spec in models) else self.analysis.resamplings
         resampled = [
-            [replace(self._held_out(spec, resampling), score=spec.score) for spec in models]
+            [_as_score(self._held_out(spec, resampling), spec) for spec in models]
             for resampling in resamplings
         ]
         return [group for group in [*resampled, *groups.values()] if len(group) > 1]
@@ -299,6 +301,7 @@ class Plan:
     def _report(self) -> str:
         analysis = self.analysis
         calibrate = jobs.Calibrate(
+            {spec.name: spec for spec in analysis.models},
             self.predicted,
             analysis.calibration,
             analysis.thresholds,

@@ -248,7 +248,9 @@ def overview(results: Results) -> Grid:
         )
     lead, second = (MEASURES[metric].label for metric in metrics)
     when = f", for the risk{results.outcome.when}" if results.horizon else ""
-    note = "A model's own row makes no allowance for choosing it by these figures."
+    note = "Each model's figures are as observed."
+    if len(results.candidates) > 1:
+        note = "A model's own row makes no allowance for choosing it by these figures."
     if results.developed and MEASURES[roles.lead].within_folds:
         note += f" Under cross-validation the {lead} is the mean of the folds."
     return Grid(

@@ -22,7 +22,7 @@ from heldout.outcomes import Outcome
 from heldout.pipeline.keys import versions
 from heldout.sample import Sample
 from heldout.tables import Tables, where
-from heldout.validate.headline import for_new_patients, unbiased_metric
+from heldout.validate.headline import allows_for_choice, for_new_patients, unbiased_metric
 from heldout.validate.performance import Performance
 from heldout.validate.resamples import mishaps
 from heldout.validate.update import InCohort, Update
@@ -105,8 +105,8 @@ class Lookups:
 
     @property
     def candidates(self) -> list[str]:
-        """The models among which the best was chosen."""
-        return self.developed or list(self.specs)
+        """The models among which the best was chosen, if its figures allow for that choice."""
+        return self.developed if allows_for_choice(self.analysis.models) else []
 
     @property
     def kept_models(self) -> dict[str, Model]:

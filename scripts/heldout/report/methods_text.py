@@ -10,6 +10,7 @@ from heldout.config.spec import MAIN, FromDate
 from heldout.formula.syntax import names_in, parse_rule
 from heldout.formula.terms import terms_of
 from heldout.report.answer import kind_of, least_error, sample_words
+from heldout.report.censoring_text import censoring_methods
 from heldout.report.privacy import rule_in_words
 from heldout.report.results import Results, described
 from heldout.validate.verdicts import SLOPES
@@ -106,23 +107,27 @@ def _missing(results: Results) -> Iterator[str]:
         ]
         if lost:
             yield f"From {results.cohort_words(cohort)} we dropped {words.series(lost)}."
-    once = "imputed once, by regression on the model's other predictors and without the outcome"
-    learnt = "The regressions were estimated on the training rows alone."
     if "imputed" in results.tables:
         count = data.get("imputations", IMPUTATIONS)
         yield (
             f"For fitting, missing predictors were imputed {count} times "
-            f"({min(count, RESAMPLE_IMPUTATIONS)} times in each resample) by chained equations "
-            "with predictive mean matching, using the outcome."
+            f"({min(count, RESAMPLE_IMPUTATIONS)} times in each resample) by substantive-model-"
+            "compatible imputation (Bartlett et al. 2015), which uses the outcome."
         )
-        yield f"For prediction, and so for every measure of performance, they were {once}. {learnt}"
-    elif _has_gaps(results, MAIN):
-        yield f"Missing predictors were {once}. {learnt}"
+    if _has_gaps(results, MAIN):
+        rows = "the training rows" if results.developed else "the main data"
+        yield (
+            "The prediction for a patient with missing predictors was averaged over their "
+            "distribution given the patient's other predictors. That distribution was a Gaussian "
+            f"copula, estimated from {rows} without the outcome."
+        )
     if gappy := [name for name in results.cohorts[1:] if _has_gaps(results, name)]:
         yield (
-            f"In {_cohorts(gappy)}, missing predictors were imputed without the outcome, by "
-            "regressions from the main data."
+            f"In {_cohorts(gappy)}, predictions were averaged over the distribution of the missing "
+            "predictors, as it had been estimated in the main data without the outcome."
         )
+    if older := [name for name, model in results.models.items() if model.conditional_means]:
+        yield f"Where a predictor was missing, {words.quoted(older, 20)} used its conditional mean."
     if not any(results.dropped(name) or _has_gaps(results, name) for name in results.cohorts):
         yield "No value of the outcome or of a predictor was missing."
 
@@ -182,7 +187,11 @@ def _models(results: Results) -> Iterator[str]:
     if len(results.table("predictor_tests", hypothesis="nonlinear")):
         yield "Curves were compared with straight lines by Wald's test."
     if "proportional_hazards" in results.tables:
-        yield "Proportional hazards were tested with scaled Schoenfeld residuals."
+        tested = list(results.tables["proportional_hazards"].model.unique())
+        whose = "" if tested == list(results.specs) else f" in {words.quoted(tested, 20)}"
+        is_robust = results.sample.sampling is not None or results.sample.patient is not None
+        how = ", by a robust score test" if is_robust else ""
+        yield f"Proportional hazards were tested{whose} with scaled Schoenfeld residuals{how}."
     if any(results.table("resamples").get("separated", [])):
         yield f"Where separation arose, {results.outcome.words.stand_in} was used."
     if len(planned := results.table("sample_size", r2_source="config")):
@@ -284,6 +293,7 @@ def _validation(results: Results) -> Iterator[str]:
 def _measures(results: Results) -> Iterator[str]:
     analysis, developed = results.analysis, bool(results.developed)
     yield from results.outcome.methods(developed)
+    yield from censoring_methods(results)
     cuts = [f"{cut:g}" for cut in sorted(analysis.calibration.cuts or [])]
     groups = (
         f"groups cut at {words.series(cuts, 20)}"

@@ -56,8 +56,7 @@ class CensoredScored(Scored):
 
     @cached_property
     def recalibration(self) -> Recalibration:
-        """A hazard says nothing of a risk where events compete, so pseudo-values serve there."""
-        if self.ranked.follow_up.has_competing:
+        if self.ranked.follow_up.needs_pseudo_values:
             return Recalibration(self.as_observed, self.weights)
         return CoxRecalibration(self.as_observed, self.weights, self.ranked.follow_up, self._cox)
 
@@ -66,7 +65,7 @@ class CensoredScored(Scored):
         follow_up = self.ranked.follow_up
         return (
             None
-            if follow_up.has_competing
+            if follow_up.needs_pseudo_values
             else HazardCurve(self.ranked.lp, follow_up, self.weights, self._cox)
         )
 

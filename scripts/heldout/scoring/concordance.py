@@ -43,37 +43,47 @@ class _Pairs:
 
 
 class Concordance:
-    """The rows are in increasing order of `lp`. Uno's C takes 1 / G for each; Harrell's none."""
+    """The rows are in increasing order of `lp`.
+
+    A method's `by_slot` is what a row weighs in each slot, shape (strata, slots). For Uno's C that
+    is the inverse probability of remaining uncensored. Harrell's C has none, unless censoring
+    depends on the patient: the relative weights then take that dependence out of it.
+    """
 
     def __init__(self, lp: Floats, follow_up: FollowUp, weights: Floats) -> None:
         self.follow_up, self.weights = follow_up, weights
         runs = np.flatnonzero(np.concatenate([[True], lp[1:] != lp[:-1], [True]]))
-        self.outlasting = _Pairs(
-            runs, 2 * follow_up.slot + ~follow_up.event, follow_up.event, weights
-        )
+        stage, each = 2 * follow_up.slot + ~follow_up.event, [weights]
+        if follow_up.relative is not None:
+            each = [weights * (follow_up.stratum == s) for s in range(len(follow_up.relative))]
+        # The pairs in which a row of each stratum outlasts an event.
+        self.outlasting = [_Pairs(runs, stage, follow_up.event, others) for others in each]
 
-    def _kinds(self, inverse: Floats | None) -> Iterator[tuple[_Pairs, Floats]]:
-        """Each kind of pair, with the events' weights in it."""
-        follow_up, pairs = self.follow_up, self.outlasting
-        weights = self.weights if inverse is None else self.weights * inverse
+    def _kinds(self, by_slot: Floats | None) -> Iterator[tuple[_Pairs, Floats]]:
+        """Yield each kind of pair, with the events' weights in it."""
+        follow_up, weights = self.follow_up, self.weights
+        if by_slot is not None:
+            stratum = 0 if follow_up.stratum is None else follow_up.stratum
+            weights = weights * by_slot[stratum, follow_up.slot]
         events = weights * follow_up.event
-        yield pairs, events if inverse is None else events * inverse
+        for s, pairs in enumerate(self.outlasting):
+            yield pairs, events if by_slot is None else events * by_slot[s, follow_up.slot]
         if follow_up.has_competing:
             backwards, others = pairs.stage.max() - pairs.stage, follow_up.status == COMPETING
             yield _Pairs(pairs.runs, backwards, follow_up.event, weights * others), events
 
-    def counts(self, inverse: Floats | None = None) -> tuple[float, float]:
+    def counts(self, by_slot: Floats | None = None) -> tuple[float, float]:
         """Of concordant pairs, and of all."""
         kinds = [
-            [events @ own for own in pairs.of_events] for pairs, events in self._kinds(inverse)
+            [events @ own for own in pairs.of_events] for pairs, events in self._kinds(by_slot)
         ]
         concordant, total = np.sum(kinds, axis=0)
         return concordant, total
 
-    def counts_by_row(self, inverse: Floats | None = None) -> Floats:
+    def counts_by_row(self, by_slot: Floats | None = None) -> Floats:
         """The same of the pairs that each row is in."""
         found = np.zeros((2, len(self.weights)))
-        for pairs, events in self._kinds(inverse):
+        for pairs, events in self._kinds(by_slot):
             found += events * np.array(pairs.of_events) + pairs.of_others(events)
         return found
 

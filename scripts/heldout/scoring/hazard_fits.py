@@ -51,6 +51,9 @@ class CoxRecalibration(Recalibration):
         lp = self.slope * self._lp
         return np.array([best_shift(lp, self._y, self._weights, self.ranked.family), self.slope])
 
+    def is_likelihood_fit(self, size: int) -> bool:
+        return size == 2
+
     def influence(self, size: int) -> tuple[Floats, float]:
         if size == 1 or np.isnan(self.slope):
             return super().influence(size)

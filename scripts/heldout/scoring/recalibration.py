@@ -6,6 +6,7 @@ import numpy as np
 
 from heldout.arrays import Floats
 from heldout.scoring.ranked import Ranked
+from heldout.solvers.families import LOG_HAZARD
 from heldout.solvers.newton import Failure, best_shift, newton
 from heldout.solvers.standardise import gram
 
@@ -45,6 +46,13 @@ class Recalibration:
             if not isinstance(beta := newton(*data, start), Failure):
                 return beta - [beta[1] * self._centre, 0]
         return np.full(2, np.nan)
+
+    def is_likelihood_fit(self, size: int) -> bool:
+        """Whether the model's own variance holds for the lone intercept (1) or the slope (2).
+
+        It does not for pseudo-values, which vary the more as more patients are censored.
+        """
+        return self.ranked.family != LOG_HAZARD
 
     def influence(self, size: int) -> tuple[Floats, float]:
         """Of the lone intercept (size 1) or the slope (2), with the model's variance for it."""

@@ -168,11 +168,17 @@ class Hazards(Local):
             partial.event_weights * partial.by_slot(by_term / partial.ties)[partial.response // 2]
         )
 
-    def scores(self, z: Floats) -> Floats:
-        """Lin and Wei (1989)."""
-        scores = np.zeros(z.shape)
-        for own, column, mean in zip(scores[1:], z[1:], self.means(z[1:]), strict=True):
-            own[:] = column * self.residual - self.at_own_event(mean) + self.expected(mean)
+    def scores(self, z: Floats, by_term: Floats | None = None) -> Floats:
+        """Return each row's part in the score (Lin and Wei 1989), shape (columns, n).
+
+        Each term of the likelihood counts `by_term` times, if that is given.
+        """
+        scores, residual = np.zeros(z.shape), self.residual
+        counts: Floats = np.ones(len(self.sums))
+        if by_term is not None:
+            residual, counts = self.at_own_event(by_term) - self.expected(by_term), by_term
+        for own, column, mean in zip(scores[1:], z[1:], self.means(z[1:]) * counts, strict=True):
+            own[:] = column * residual - self.at_own_event(mean) + self.expected(mean)
         return scores
 
 

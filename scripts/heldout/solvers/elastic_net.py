@@ -18,6 +18,8 @@ _APPROACH_TOLERANCE = 1e-5
 _FINAL_TOLERANCE = 1e-17
 # Columns a row, past which most are screened out.
 _WIDE = 8
+# The number of values of λ on glmnet's path.
+USUAL_STEPS = 100
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,8 @@ class Path:
         return beta
 
 
-def default_lambdas(data: Standardised, alpha: float) -> Floats:
-    """glmnet's 100 values, down from the λ at which every coefficient is 0."""
+def default_lambdas(data: Standardised, alpha: float, count: int = USUAL_STEPS) -> Floats:
+    """Return glmnet's 100 values down from the λ at which every coefficient is 0, or more."""
     lp = data.likelihood.null_lp()
     if data.unpenalised is not None:
         z = data.z[np.append(True, data.unpenalised[1:]) & data.z.any(axis=1)]
@@ -50,7 +52,7 @@ def default_lambdas(data: Standardised, alpha: float) -> Floats:
     gradient = data.z[1:] @ residual / data.weights.sum()
     largest = max(np.abs(gradient).max(initial=0), 1e-12) / max(alpha, 1e-3)
     ratio = 0.01 if data.weights.sum() < len(gradient) else 1e-4
-    return largest * data.y_sd * ratio ** np.linspace(0, 1, 100)
+    return largest * data.y_sd * ratio ** (np.arange(count) / (USUAL_STEPS - 1))
 
 
 def fit_at(
@@ -92,11 +94,13 @@ def on_first_copies(data: Standardised, beta: Floats) -> Floats:
     return beta
 
 
-def cross_validated_path(data: Standardised, alpha: float, fold: Ints) -> Path:
+def cross_validated_path(
+    data: Standardised, alpha: float, fold: Ints, steps: int = USUAL_STEPS
+) -> Path:
     """The path on all training rows, and on those outside each inner fold."""
     folds = range(int(fold.max()) + 1)
     weights = np.array([data.weights, *(data.weights * (fold != k) for k in folds)])
-    lambdas = default_lambdas(data, alpha)
+    lambdas = default_lambdas(data, alpha, steps)
 
     def error(k: int, betas: Floats, z: Floats) -> Floats:
         deviance = data.family.held_out_deviance(betas, z, data.y, data.weights, fold == k)
@@ -159,7 +163,9 @@ def _follow(
             explained = 1 - first.deviance(lp) / null
             # glmnet ends a path once the fit is nearly perfect or stops improving. Two stalls
             # in a row are needed here, so that rounding never cuts a path short.
-            stalled = explained - before < 1e-5 * (explained if data.family.is_linear else 1)
+            # The first steps of a ridge path gain little too, but much for what has been explained.
+            least_gain = 1e-5 * (explained if data.family.is_linear else min(1, 1e3 * explained))
+            stalled = explained - before < least_gain
             stalls, before = stalls + 1 if stalled else 0, explained
             if len(steps) >= 5 and (stalls > 1 or explained > 0.999):
                 break

@@ -53,6 +53,19 @@ def subgroup_curves(predictions: Predictions, names: list[str], fewest: int) -> 
     return tables
 
 
+def by_completeness(predictions: Predictions, inputs: Sequence[str], fewest: int) -> Tables:
+    """Return the observed and predicted outcome of the rows that lack a predictor, and the rest."""
+    table, tables = predictions.sample.table, Tables()
+    lacking = np.zeros(len(predictions.rows), bool)
+    for name in inputs:
+        lacking |= np.isnan(table[name].values[predictions.rows])
+    for group, rows in {"complete": ~lacking, "incomplete": lacking}.items():
+        if lacking.any() and (part := predictions.among(rows)).is_enough(fewest):
+            everyone = groups(part, Calibration(groups=1)).drop(columns="group")
+            tables.add("completeness", everyone, rows=group)
+    return tables
+
+
 def use_tables(predictions: Predictions, thresholds: Sequence[float]) -> Tables:
     """Recalibration and net benefit, averaged over repeats."""
     grid = predictions.sample.outcome.decision_grid(predictions.sample.observed, thresholds)

@@ -29,6 +29,7 @@ class Estimate:
     # What a model says that the variance is at least, and what is added to it in the end.
     least: float = 0.0
     extra: float = 0.0
+    publishes_least: bool = False
 
     def minus(self, other: "Estimate") -> "Estimate":
         assert self.influence is not None and other.influence is not None
@@ -39,7 +40,7 @@ class Estimate:
 
     def published_variance(self, patient: Ints | None) -> float:
         """As R and Stata give it."""
-        if self.least and patient is None:
+        if self.least and self.publishes_least and patient is None:
             return self.least
         return np.nan if self.influence is None else variance(self.influence, patient)
 
@@ -81,6 +82,7 @@ def estimates(
             least=measure.least_variance(scored)
             if measure.least_variance and scored.sampling is None
             else 0.0,
+            publishes_least=measure.publishes_least(scored),
         )
     if (instability := predictions.instability) is None:
         return found

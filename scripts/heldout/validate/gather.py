@@ -80,7 +80,9 @@ def gather(found: Predicted, samples: Mapping[str, Sample]) -> Gathered:
         log = [developed.notes] if found.rule == "split" and key.held_out else []
     sample = samples[key.cohort or MAIN]
     # By centre, every model's pooled ranking reflects its levels there, and so must a score's.
-    points = sample.table[found.score].values if found.score and key.design != "centre" else None
+    points = None
+    if found.score and key.design != "centre":
+        points = found.score_sign * sample.table[found.score].values
     return Gathered(key, sample, made, fold, found.lead, log, ranks_as=points)
 
 

@@ -1,11 +1,12 @@
 """The figures of the first screen: for the model with the least error, allowing for its choice."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from heldout.arrays import Floats
+from heldout.config.models import ModelSpec
 from heldout.config.spec import MAIN, Key
 from heldout.measures import MEASURES
 from heldout.streams import Purpose, with_replacement
@@ -83,18 +84,24 @@ def selection_bias(models: list[Predictions], error: str, best: int, seed: int) 
     }
 
 
+def allows_for_choice(models: Sequence[ModelSpec]) -> bool:
+    """A study of published models or scores develops nothing, and reports each as observed."""
+    return not all(model.existing or model.score for model in models)
+
+
 def headline(
     candidates: list[Predictions],
     measured: Mapping[Key, Measured],
     seed: int,
     chosen: str | None = None,
+    corrects: bool = True,
 ) -> Tables:
     """`candidates` score all rows, under one design. `measured` is for the first seed."""
     roles, keys = candidates[0].sample.outcome.roles, [model.key for model in candidates]
     best = int(np.argmin([measured[key][roles.error].estimate for key in keys]))
     if chosen:
         best = [key.model for key in keys].index(chosen)
-    shifts = selection_bias(candidates, roles.error, best, seed) if len(keys) > 1 else {}
+    shifts = selection_bias(candidates, roles.error, best, seed) if corrects and keys[1:] else {}
     tables = Tables()
     others = [key for key in measured if key.model == keys[best].model and key != keys[best]]
     for key in [keys[best], *others]:

@@ -43,10 +43,32 @@ def _corrected(replicates: Replicates, field: Callable[[Scores], Floats]) -> _Co
     return _Corrected(training, test, optimism, field(replicates.apparent) - optimism)
 
 
+def _with_relative_slopes(replicates: Replicates) -> Replicates:
+    """Rescale each penalised replicate's slopes, so that its training slope is the apparent one.
+
+    A replicate that is shrunk almost to nothing has slopes in the hundreds, whose difference would
+    swamp the mean. Their ratio is what shows its overfitting. An unpenalised fit has a training
+    slope of 1, so that its ratio and its difference say the same.
+    """
+    j, each = replicates.metrics.index("calibration_slope"), []
+    for replicate in replicates.each:
+        if replicate.notes.penalty:
+            training, test = replicate.training.measures.copy(), replicate.test.measures.copy()
+            factor = replicates.apparent.measures[j] / training[j] if training[j] > 0 else np.nan
+            training[j], test[j] = factor * training[j], factor * test[j]
+            replicate = replace(
+                replicate,
+                training=replace(replicate.training, measures=training),
+                test=replace(replicate.test, measures=test),
+            )
+        each.append(replicate)
+    return replace(replicates, each=each)
+
+
 def corrected_performance(
     replicates: Replicates, sample: Sample, parameters: int
 ) -> list[Performance]:
-    found = _corrected(replicates, lambda scores: scores.measures)
+    found = _corrected(_with_relative_slopes(replicates), lambda scores: scores.measures)
     slope = found.estimate[replicates.metrics.index("calibration_slope")]
     doubtful = under_corrects(sample, parameters) or slope < _LEAST_SLOPE
     size, rows = counted("", sample.outcome.at(replicates.horizon), sample.y, sample.patient), []

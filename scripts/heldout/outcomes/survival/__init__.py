@@ -21,6 +21,7 @@ from heldout.outcomes.observed import Observed
 from heldout.outcomes.outcome import Outcome, Roles, Words
 from heldout.outcomes.risk import Risk
 from heldout.outcomes.survival import coding, hazards
+from heldout.outcomes.survival.censoring import CensoringModel, model_censoring
 from heldout.scoring.censored import CensoredScored, rank_censored
 from heldout.scoring.follow_up import CENSORED, COMPETING, EVENT, FollowUp
 from heldout.scoring.ranked import Ranked
@@ -36,7 +37,8 @@ if TYPE_CHECKING:
     from heldout.outcomes.inference import Inference
     from heldout.tables import Tables
 
-_UNIT = re.compile(r"(?i)(?<![a-z])(hour|day|week|month|year)s?(?![a-z])")
+# A unit that follows a number, as in os_5year or "30-day", names an endpoint and not the time.
+_UNIT = re.compile(r"(?i)(?<![a-z\d])(?<!\d[ _-])(hour|day|week|month|year)s?(?![a-z])")
 # Curves over time have this many points, up to the longest horizon.
 _GRID = 20
 # Cohorts whose follow-up and event rate both differ by more than this factor use other units.
@@ -44,13 +46,14 @@ _OTHER_UNITS = 5
 
 
 def _unit(text: str) -> str:
-    found = _UNIT.search(text)
-    return f"{found[1].lower()}s" if found else ""
+    """Return the unit of time that a name or label gives, or "" if it gives none or several."""
+    units = {f"{unit.lower()}s" for unit in _UNIT.findall(text)}
+    return units.pop() if len(units) == 1 else ""
 
 
 @dataclass(frozen=True)
 class Survival(Risk):
-    """A response has the fields `time` and `status`."""
+    """A response has the fields `time` and `status`, and the `stratum` of its censoring."""
 
     event: str
     competing: Sequence[str]
@@ -61,6 +64,9 @@ class Survival(Risk):
     unit: str = ""
     # The status that the solvers take for the event.
     cause: int = field(default=EVENT, kw_only=True)
+
+    # Of the cohort that it belongs to, if censoring there depends on the patient.
+    censoring: CensoringModel | None = field(default=None, kw_only=True, compare=False)
 
     kind = "time-to-event"
     family, link, scored = COX, LOG_HAZARD, CensoredScored
@@ -116,7 +122,7 @@ class Survival(Risk):
             censored,
             time=timing.column,
             censor_at=timing.censor_at,
-            unit=_unit(f"{columns[timing.column].label} {timing.column}"),
+            unit=_unit(columns[timing.column].label) or _unit(timing.column),
             horizons=tuple(timing.horizons),
         )
 
@@ -133,12 +139,12 @@ class Survival(Risk):
                 f"data.time: '{self.time}' is {time[row]:g} at {place(row)}, and follow-up can't "
                 "be negative. Correct it, or declare it missing."
             )
-        y = np.empty(len(time), [("time", float), ("status", np.int64)])
+        y = np.zeros(len(time), [("time", float), ("status", np.int64), ("stratum", np.int64)])
         by_status = self.censored, [self.event], self.competing
         y["status"] = coding.status(self.name, columns[self.name], by_status)
         y["time"] = coding.without_rounding_error(time)
         if self.censor_at is not None:
-            y[y["time"] > self.censor_at] = self.censor_at, CENSORED
+            y[y["time"] > self.censor_at] = self.censor_at, CENSORED, 0
         return y
 
     def columns(self, y: Responses) -> dict[str, Floats]:
@@ -156,16 +162,29 @@ class Survival(Risk):
                 )
         return ""
 
-    def check_units(self, ours: Table, theirs: Table) -> None:
+    def with_censoring_model(
+        self, rows: Observed, columns: Table, is_named: bool
+    ) -> tuple[Self, Responses]:
+        modelled = model_censoring(rows, max(self.every_horizon), columns, is_named)
+        if modelled is None:
+            return replace(self, censoring=None), rows.y
+        y = rows.y.copy()
+        model, y["stratum"] = modelled
+        return replace(self, censoring=model), y
+
+    def check_units(
+        self, ours: Table, theirs: Table, our_weights: Floats | None, their_weights: Floats | None
+    ) -> None:
         """A shorter study has about the same rate of events. One in a larger unit has not."""
 
-        def scales(columns: Table) -> Floats:
+        def scales(columns: Table, weights: Floats | None) -> Floats:
             time = columns[self.time].values
             by_status = self.censored, [self.event], self.competing
             events = coding.status(self.name, columns[self.name], by_status) == EVENT
-            return np.array([time.max(), time.sum() / max(events.sum(), 1)])
+            at_risk, share = np.average([time, events], axis=1, weights=weights)
+            return np.array([time.max(), at_risk / (share or 1 / len(time))])
 
-        ratios = scales(theirs) / scales(ours)
+        ratios = scales(theirs, their_weights) / scales(ours, our_weights)
         if (ratios > _OTHER_UNITS).all() or (ratios < 1 / _OTHER_UNITS).all():
             here, there = (own[self.time].values for own in (theirs, ours))
             raise UserError(
@@ -179,9 +198,8 @@ class Survival(Risk):
         return replace(cls(**stored), horizons=tuple(map(float, stored["horizons"])))
 
     def to_json(self) -> Json:
-        return {
-            name: value for name, value in vars(self).items() if name not in ("horizon", "cause")
-        }
+        of_the_analysis = "horizon", "cause", "censoring"
+        return {name: value for name, value in vars(self).items() if name not in of_the_analysis}
 
     def conflict(self, theirs: Outcome) -> str:
         if not isinstance(theirs, Survival):
@@ -207,7 +225,12 @@ class Survival(Risk):
         return np.unique(y["time"][y["status"] == status])
 
     def _cut(self, y: Responses) -> FollowUp:
-        return FollowUp.until(self.horizon or self.every_horizon[0], y["time"], y["status"])
+        return self.until(self.horizon or self.every_horizon[0], y)
+
+    def until(self, time: float, y: Responses) -> FollowUp:
+        """Return the follow-up of some rows of its cohort, up to a time."""
+        relative = self.censoring.relative_weights if self.censoring else None
+        return FollowUp.until(time, y["time"], y["status"], y["stratum"], relative)
 
     def events(self, y: Responses) -> Flags:
         return (y["status"] == self.cause) & (y["time"] <= (self.horizon or np.inf))
@@ -290,7 +313,19 @@ class Survival(Risk):
     ) -> Inference:
         from heldout.outcomes.survival.inference import CoxInference
 
-        return CoxInference(data, estimates, patient, self._event_times(y, self.cause))
+        return CoxInference(data, estimates, patient)
+
+    def residual_df(self, y: Responses, coefficients: int) -> int:
+        """The events count, and not the rows. The intercept is no parameter."""
+        return max(int(self.events(y).sum()) - (coefficients - 1), 1)
+
+    def assumptions(
+        self, rows: Observed, data: Standardised, estimates: Floats, terms: dict[str, Flags]
+    ) -> Tables:
+        from heldout.outcomes.survival.proportional_hazards import ProportionalHazards
+
+        times = self._event_times(rows.y, self.cause)
+        return ProportionalHazards(rows, data, estimates, times).tables(terms)
 
     def fit_statistics(
         self, y: Responses, deviance: float, null: float, size: int | None
@@ -314,7 +349,9 @@ class Survival(Risk):
     def describe(self, rows: Observed) -> Tables:
         from heldout.outcomes.survival import tables
 
-        return tables.follow_up(self, self.every_horizon, rows)
+        found = tables.follow_up(self, self.every_horizon, rows)
+        found.include(tables.censoring_model(self, rows))
+        return found
 
     def most_r2(self, y: Responses) -> float:
         """Equation 23 of Riley et al. (2019), for whole events in 10,000 as pmsampsize has it."""
@@ -361,7 +398,7 @@ class Survival(Risk):
 
     @property
     def curve_name(self) -> str:
-        return "lowess curve" if self.competing else "spline curve"
+        return "smooth curve"
 
     def how_well(self, lead: str, value: float, second: str, how: str) -> str:
         return (
@@ -388,15 +425,9 @@ class Survival(Risk):
         return text
 
     def methods(self, cross_validated: bool) -> list[str]:
-        observed = "Aalen\N{EN DASH}Johansen" if self.competing else "Kaplan\N{EN DASH}Meier"
         within = ", within the folds under cross-validation" if cross_validated else ""
         return [
             "Discrimination was measured by the time-dependent area under the ROC curve (AUC) and "
             f"Harrell's C{within}, and by Uno's C.",
             "Overall accuracy was measured by the Brier score, and usefulness by a decision curve.",
-            "For the AUC, Uno's C and the Brier score, patients were weighted by the inverse of "
-            "their Kaplan\N{EN DASH}Meier probability of remaining uncensored.",
-            f"Observed risks were {observed} estimates, and the calibration slope and curve came "
-            "from "
-            + ("pseudo-values." if self.competing else "Cox models on the predicted log hazard."),
         ]

@@ -1,14 +1,16 @@
 """The tables that only a time-to-event outcome has."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from heldout.arrays import Floats, Responses, Z, copies
 from heldout.outcomes.observed import Observed
-from heldout.outcomes.risk import Risk
-from heldout.scoring.follow_up import CENSORED, COMPETING, EVENT, FollowUp
+from heldout.scoring.follow_up import CENSORED, COMPETING, EVENT
 from heldout.scoring.hazard_fits import HazardCurve
 from heldout.scoring.intervals import mean_and_worth
 from heldout.scoring.lowess import curve_points
@@ -18,10 +20,13 @@ from heldout.solvers.families import LOG_HAZARD
 from heldout.solvers.newton import Failure, newton
 from heldout.tables import Tables
 
+if TYPE_CHECKING:
+    from heldout.outcomes.survival import Survival
+
 _RISK_GROUPS = 4
 
 
-def risk_by(outcome: Risk, time: float, rows: Observed) -> dict[str, float]:
+def risk_by(outcome: Survival, time: float, rows: Observed) -> dict[str, float]:
     """The observed risk. It is unknown once all who were still followed have been censored."""
     y, names = rows.y, ("risk", "lower", "upper")
     last, found = (
@@ -30,22 +35,23 @@ def risk_by(outcome: Risk, time: float, rows: Observed) -> dict[str, float]:
     )
     if not len(y) or (not found["at_risk"] and (y["status"][last] == CENSORED).any()):
         return found | dict.fromkeys(names, np.nan)
-    values = FollowUp.until(time, y["time"], y["status"]).pseudo_values(rows.weights)
+    values = outcome.until(time, y).pseudo_values(rows.weights)
     limits = outcome.mean_interval(*mean_and_worth(values, rows.weights, rows.patient))
     return found | dict(zip(names, limits, strict=True))
 
 
-def _quartiles_of_follow_up(y: Responses) -> Floats:
+def _quartiles_of_follow_up(rows: Observed) -> Floats:
     """By the reverse Kaplan-Meier curve (Schemper and Smith 1996)."""
-    times, place = np.unique(y["time"], return_inverse=True)
-    leaving, censored = np.bincount(place), np.bincount(place, y["status"] == CENSORED)
+    times, place = np.unique(rows.y["time"], return_inverse=True)
+    leaving = np.bincount(place, rows.weights)
+    censored = np.bincount(place, rows.weights * (rows.y["status"] == CENSORED))
     followed = np.cumprod(1 - censored / np.cumsum(leaving[::-1])[::-1])
     return np.append(times, np.nan)[np.searchsorted(-followed, [-0.75, -0.5, -0.25])]
 
 
-def follow_up(outcome: Risk, horizons: Sequence[float], rows: Observed) -> Tables:
+def follow_up(outcome: Survival, horizons: Sequence[float], rows: Observed) -> Tables:
     y, found = rows.y, []
-    quartiles = dict(zip(("q1", "median", "q3"), _quartiles_of_follow_up(y), strict=True))
+    quartiles = dict(zip(("q1", "median", "q3"), _quartiles_of_follow_up(rows), strict=True))
     for horizon in horizons:
         ended = y["status"][y["time"] <= horizon]
         counts = {"events": (ended == EVENT).sum(), "competing": (ended == COMPETING).sum()}
@@ -55,17 +61,36 @@ def follow_up(outcome: Risk, horizons: Sequence[float], rows: Observed) -> Table
     return Tables(follow_up=found)
 
 
-def by_level(outcome: Risk, horizon: float, rows: Observed, level: pd.Series) -> pd.DataFrame:
+def by_level(outcome: Survival, horizon: float, rows: Observed, level: pd.Series) -> pd.DataFrame:
+    """Under sampling weights, the time at risk is weighted, as are the events that go with it."""
     found = []
-    for own in (rows.take(np.flatnonzero(level == name)) for name in level.cat.categories):
-        counts = {"n": len(own.y), "events": (own.y["status"] == EVENT).sum()}
-        found.append(
-            counts | {"time_at_risk": own.y["time"].sum()} | risk_by(outcome, horizon, own)
-        )
+    for members in (np.flatnonzero(level == name) for name in level.cat.categories):
+        part, weights = rows.take(members), rows.weights[members]
+        events = part.y["status"] == EVENT
+        counts = {"n": len(members), "events": events.sum()}
+        counts |= {} if rows.sampling is None else {"weighted_events": weights @ events}
+        counts["time_at_risk"] = weights @ part.y["time"]
+        found.append(counts | risk_by(outcome, horizon, part))
     return pd.DataFrame(found)
 
 
-def risk_groups(outcome: Risk, lp: Floats, risks: dict[float, Floats], rows: Observed) -> Tables:
+def censoring_model(outcome: Survival, rows: Observed) -> Tables:
+    """Return a row for each variable that censoring depends on in a cohort.
+
+    `unfollowed` is the share of patients in strata of which nobody was followed to the horizon.
+    """
+    if (model := outcome.censoring) is None:
+        return Tables()
+    horizon = np.array(max(outcome.every_horizon))
+    ended = [s for s, curve in enumerate(model.strata) if curve.before(horizon) < 1e-9]
+    unfollowed = np.mean(rows.weights * np.isin(rows.y["stratum"], ended))
+    about = {"p_value": model.p_value, "strata": len(model.strata), "unfollowed": unfollowed}
+    return Tables(censoring_model=[{"variable": name} | about for name in model.variables])
+
+
+def risk_groups(
+    outcome: Survival, lp: Floats, risks: dict[float, Floats], rows: Observed
+) -> Tables:
     """Observed and mean predicted risk over time, in quarters by `lp`. Ties stay together."""
     cuts = np.quantile(copies(lp, rows.weights), np.arange(1, _RISK_GROUPS) / _RISK_GROUPS)
     group, tables = np.unique(np.searchsorted(cuts, lp), return_inverse=True)[1], Tables()

@@ -1,8 +1,10 @@
 """Findings about the data: leaks, odd values, missing values and sample size."""
 
+import math
 from collections.abc import Iterator
 
 from heldout import words
+from heldout.arrays import Z
 from heldout.report.findings.finding import Finding, in_cohort
 from heldout.report.results import Results
 
@@ -10,6 +12,7 @@ _FEW = 100
 _LOSS = 0.05
 _IMPUTED = 0.25
 _CASE_MIX = 1
+_STANDARD_ERRORS = 3
 
 
 def leaks(results: Results) -> Iterator[Finding]:
@@ -76,6 +79,27 @@ def missing(results: Results) -> Iterator[Finding]:
                 "its imputation.",
                 f"more than {_IMPUTED:.0%} of a predictor",
             )
+
+
+def informative_missingness(results: Results) -> Iterator[Finding]:
+    key = results.honest(results.best)
+    rows = results.leading("completeness", key)
+    if len(rows) < 2:
+        return
+    complete, incomplete = rows.itertuples()
+    errors = [row.observed - row.predicted for row in (complete, incomplete)]
+    se = math.hypot(*((row.upper - row.lower) / (2 * Z) for row in (complete, incomplete)))
+    if abs(errors[1] - errors[0]) > _STANDARD_ERRORS * se:
+        shown = results.outcome.shown
+        yield Finding(
+            f"That a predictor is missing says something of the outcome. For patients who lack "
+            f"one, “{key.model}” predicts {shown(incomplete.predicted)} on average, and "
+            f"{shown(incomplete.observed)} was observed. If it will be missing for the same "
+            "reasons when the model is used, add a term such as is.na(x) to the formula.",
+            f"the mean errors of complete and incomplete rows differ by over {_STANDARD_ERRORS} "
+            "standard errors",
+            key,
+        )
 
 
 def sample(results: Results) -> Iterator[Finding]:

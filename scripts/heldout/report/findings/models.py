@@ -30,11 +30,24 @@ def no_skill(results: Results) -> Iterator[Finding]:
             f"Everyone gets the same prediction from {words.quoted(empty)}.",
             "no predictor in the final model",
         )
+    backwards = [
+        key
+        for key in results.held_out_keys
+        if skill.chance and results.headline(key, skill.name).upper < skill.chance
+        if key.design == "external" or results.specs[key.model].score
+    ]
+    if backwards:
+        yield Finding(
+            f"Patients are ranked the wrong way round by {_listed(results, backwards, skill.name)}."
+            " Check which outcome it predicts, and how its predictors are coded.",
+            f"the interval of the {skill.label} lies below {skill.chance}",
+        )
     # A miscalibrated model can have no R² to speak of, and still rank patients well.
     weak = [
         key
         for key in results.held_out_keys
         if results.headline(key, skill.name).lower <= (skill.chance or 0) and key.model not in empty
+        if key not in backwards
         if not (skill.chance == 0 and results.measure(key, "calibration_slope").lower > 0)
     ]
     if weak:

@@ -29,6 +29,11 @@ def _as_shown(results: Results, rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(**{name: np.exp(rows[name].clip(-50, 50)) for name in limits})
 
 
+def _effect(results: Results, estimate: float, lower: float, upper: float) -> str:
+    as_text = words.ratio if results.outcome.words.ratio_column else words.interval
+    return as_text(estimate, lower, upper)
+
+
 def _value(results: Results, variable: str, value: str) -> str:
     """A number to four digits, or a level as it is."""
     if results.is_yes_no(variable) or results.sample.table[variable].levels is not None:
@@ -74,7 +79,7 @@ def _crude(results: Results, row: Any) -> str:
         among = (privacy.rows_with(sample, name, level) for level in (row.start, row.to))
         if any(privacy.too_few(sample, rows) for rows in among):
             return privacy.FEW
-    return words.interval(row.crude_estimate, row.crude_lower, row.crude_upper)
+    return _effect(results, row.crude_estimate, row.crude_lower, row.crude_upper)
 
 
 def contrasts(results: Results, model: str) -> list[Block]:
@@ -86,7 +91,7 @@ def contrasts(results: Results, model: str) -> list[Block]:
     cells = []
     for row in rows.itertuples():
         crude = [_crude(results, row)] if has_crude else []
-        cells.append([row.change, *crude, words.interval(row.estimate, row.lower, row.upper)])
+        cells.append([row.change, *crude, _effect(results, row.estimate, row.lower, row.upper)])
     intervals = ", with 95% intervals" if rows.lower.notna().any() else ""
     note, levels = "", results.models[model].levels
     if any(name not in levels and not results.is_yes_no(name) for name in rows.predictor):
@@ -146,7 +151,7 @@ def interactions(results: Results, model: str) -> list[Block]:
         f"Interactions in “{model}”: each effect at values of the other predictor",
         ["Effect of", "At", what],
         [
-            [*names(row), words.interval(row.estimate, row.lower, row.upper)]
+            [*names(row), _effect(results, row.estimate, row.lower, row.upper)]
             for row in rows.itertuples()
         ],
         "effects",

@@ -86,7 +86,9 @@ def scores(results: Results) -> list[Block]:
             else ", as fitted to the main data."
         )
         if rates:
-            note += " Sensitivity and specificity are of acting at this value or above."
+            side = "above" if results.specs[key.model].score_sign > 0 else "below"
+            note += f" Sensitivity and specificity are of acting at these points or {side}."
+        note += " A value with under five patients shares a row with its neighbour."
         header = ["Points", "n", results.outcome.axes[1], results.outcome.axes[0]]
         caption = f"What the points of “{key.model}” mean. {results.design_name(key)}"
         grids.append(Grid(caption, [*header, *map(str.capitalize, rates)], rows, "scores", note))

@@ -10,6 +10,7 @@ from heldout.config.spec import MAIN
 from heldout.limits import FEWEST_PATIENTS
 from heldout.report import privacy
 from heldout.report.blocks import Block, Figure, Figures, Grid
+from heldout.report.censoring_text import estimator_of_risk
 from heldout.report.plots import follow_up as plots
 from heldout.report.results import Results, cohort_name, file_name
 from heldout.tables import split_by
@@ -35,11 +36,14 @@ def summary(results: Results) -> Grid:
     competing = "competing" in results.outcome.causes
     if not competing:
         header, *rows = ([*row[:4], *row[5:]] for row in [header, *rows])
-    method = "Aalen\N{EN DASH}Johansen" if competing else "Kaplan\N{EN DASH}Meier"
+    method = estimator_of_risk(results)
     note = (
         f"Counts are up to the horizon. The risk is the {method} estimate, with its 95% interval. "
         "Follow-up is the median (quartiles) by the reverse Kaplan\N{EN DASH}Meier method."
     )
+    if modelled := list(dict.fromkeys(results.table("censoring_model").get("cohort", []))):
+        where = words.series(list(map(results.cohort_words, modelled)), 20)
+        note += f" In {where}, the risk is weighted for what censoring depends on."
     table = results.tables["follow_up"]
     if any(r.events + r.competing + r.censored + r.at_risk > r.n for r in table.itertuples()):
         note += " Those whose follow-up ended at the horizon itself also count as at risk."

@@ -150,7 +150,7 @@ def _how_tested(results: Results, model: str, methods: list[str]) -> str:
         and spec.has_inference
         and results.table("coefficients", model=model, cause="event").se.notna().any()
     ):
-        return "In some level there is no such event, so a light ridge penalty stood in."
+        return "These events are too few for every coefficient, so a light ridge penalty stood in."
     if spec.has_inference:
         return "Standard errors must allow for the imputation, and so need the bootstrap."
     return (
@@ -171,7 +171,7 @@ def _coefficients(results: Results, model: str) -> Grid:
         kind = names.kinds.get(row.term)
         if row in intercept or (kind and (kind.has_basis or kind.parts[0].factor.op == "offset")):
             return ""
-        return words.interval(*(getattr(row, f"{ratio}{end}") for end in ("", "_lower", "_upper")))
+        return words.ratio(*(getattr(row, f"{ratio}{end}") for end in ("", "_lower", "_upper")))
 
     columns: dict[str, Callable[[Any], str]] = {
         "Coefficient": lambda row: _coefficient(row.estimate, row.lower, row.upper)
@@ -199,6 +199,8 @@ def _coefficients(results: Results, model: str) -> Grid:
         note += " The coefficient of an offset is fixed at 1."
     if any(len(kind.parts) > 1 for kind in kinds):
         note += " A term also in an interaction holds where its partner is 0 or at its reference."
+    if any(cell.startswith((">", "<0.0001")) for row in rows for cell in row[2:3] if ratio):
+        note += " Where one unit is far beyond a term's range, see its effect between two values."
     caption = f"Coefficients of “{model}”"
     caption += "" if results.cause == "event" else " for the competing events"
     caption += ", for one unit of each term" + (", with 95% intervals" if methods else "")

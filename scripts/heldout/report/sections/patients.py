@@ -125,6 +125,8 @@ def case_mix(results: Results) -> Grid:
         for same in zip(*(rows.itertuples() for rows in cohorts.values()), strict=True)
     ]
     note = "Mean or percent (standardised difference). A difference beyond ±0.2 is notable."
+    if any(sample.sampling is not None for sample in results.samples.values()):
+        note += " A cohort with sampling weights is described as the population that it stands for."
     return Grid(
         "Case mix of the external cohorts",
         ["Variable", "Development", *cohorts],
@@ -158,6 +160,8 @@ def levels(results: Results) -> Grid:
         return [*own[:-1], ""] if is_small else own
 
     columns, sample = results.outcome.words.by_level, results.sample
+    if "weighted_events" in results.table("levels"):
+        columns = {"events": "Events", "weighted_events": "Weighted events"} | columns
     references = {row.variable: row.level for row in results.table("levels")[::-1].itertuples()}
     note = "Counts are of rows, and the rest is weighted. " if sample.sampling is not None else ""
     note += "Not adjusted for other predictors."
