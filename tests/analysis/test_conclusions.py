@@ -169,14 +169,6 @@ def test_a_lasso_says_which_predictors_stand_for_their_copies():
     assert "x1 for twin" in kinds_found(frame.assign(twin=frame.x1), lasso, folds=3)["copies"]
 
 
-def test_a_penalty_at_the_end_of_its_path_is_a_finding():
-    frame = simulated(binary=False)
-    frame = frame.assign(near=frame.x1 + frame.x2 / 10, y=frame.x2 + frame.x3 / 10)
-    ridge = {"formula": "x1 + near", "penalty": "ridge"}
-    assert "still falling" in kinds_found(frame, ridge, folds=3)["smallest_lambda"]
-    assert "smallest_lambda" not in kinds_found(frame, ridge | {"lambda": 1e-5}, folds=3)
-
-
 def test_a_final_model_that_most_folds_lack_is_a_finding():
     frame = simulated(100, 30, seed=0, effect=0)
     outcome = analyse(frame, {"formula": ".", "penalty": "lasso"}, report=True, folds=5)

@@ -128,11 +128,9 @@ def test_weights_reach_knots_outlier_limits_and_imputation():
     ):
         found = analyse(own, "rcs(x1, 3) + x2", data=data | more, name=name, folds=2)
         stored = json.loads((found.folder / "models" / "m.json").read_text())
-        knots, centres = (
-            stored["learnt"]["rcs(x1, 3)"]["knots"],
-            stored["imputation"]["x2"]["centres"],
-        )
-        learnt.append([*knots, *centres, found.row("outliers").lower])
+        knots, (block,) = stored["learnt"]["rcs(x1, 3)"]["knots"], stored["imputation"]["blocks"]
+        means = [np.dot(margin["values"], margin["shares"]) for margin in block["margins"]]
+        learnt.append([*knots, *means, block["covariance"][0][1], found.row("outliers").lower])
     assert_allclose(*learnt, atol=0.02)
 
 
@@ -169,11 +167,13 @@ def test_imputations_are_pooled_by_rubins_rules():
     learner = learner_for(
         sample_of(frame), RegressionSpec("m", ".", impute=True, imputations=8), True
     )
-    developed = learner.develop_one(ones := np.ones(300), (1,))
-    table, fits = learner.prepare(ones).table, []
+    developed = learner.develop_one(np.ones(300), (1,))
+    fits = []
     for draw in developed.draws:
-        x = np.array([column.values for column in filled_in(table, draw, ones).values()]).T
-        fits.append(sm.Logit(frame.y.to_numpy(), sm.add_constant(x)).fit(disp=0))
+        x = frame.drop(columns="y")
+        for name, values in draw.items():
+            x.loc[x[name].isna(), name] = values
+        fits.append(sm.Logit(frame.y.to_numpy(), sm.add_constant(x.to_numpy())).fit(disp=0))
     estimates = np.array([fit.params for fit in fits])
     between = (1 + 1 / 8) * estimates.var(axis=0, ddof=1)
     total = np.mean([fit.bse**2 for fit in fits], axis=0) + between
@@ -201,7 +201,8 @@ def test_multiple_imputation_agrees_with_mice(kind):
     )
     assert (abs(found.estimate - expected["estimate"]) < 0.3 * np.array(expected["se"])).all()
     assert_allclose(found.se[:-2], expected["se"][:-2], rtol=0.1)
-    # mice draws the factor from a multinomial model, which varies less than matching does.
+    # With so many imputations, the degrees of freedom are nearly those of the observed data.
+    assert_allclose(found.df / (1 - found.fmi), expected["complete_df"], rtol=0.12)
     assert_allclose(found.se[-2:], expected["se"][-2:], rtol=0.15)
 
 
@@ -241,7 +242,7 @@ def test_trees_find_what_a_line_cannot_and_are_stored_as_rules():
     assert set(again.table("updates").method) == {"logistic"}
 
 
-def test_the_rules_of_trees_give_lightgbms_own_predictions(monkeypatch):
+def test_the_rules_of_trees_give_the_predictions_that_were_fitted(monkeypatch):
     from heldout.solvers import boosting
 
     made, original = [], boosting._Booster.__init__
@@ -251,8 +252,7 @@ def test_the_rules_of_trees_give_lightgbms_own_predictions(monkeypatch):
     frame = simulated(300).assign(x2=np.arange(300) % 3, x3=lambda f: f.x3.round())
     frame["y"] = frame.y | (frame.x2 == 1)
     learner = learner_for(sample_of(frame), TreesSpec("m", "."))
-    developed, x = learner.develop_one(np.ones(300), (1,)), frame.drop(columns="y").to_numpy()
-    assert_allclose(developed.lp, made[-1].start + made[-1].booster.predict(x), atol=1e-6)
+    assert_allclose(learner.develop_one(np.ones(300), (1,)).lp, made[-1].lp, atol=1e-6)
 
 
 def test_trees_stop_early_on_noise_and_cost_other_runs_no_import():
@@ -267,7 +267,11 @@ def test_trees_stop_early_on_noise_and_cost_other_runs_no_import():
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_score_is_judged_as_it_is_and_its_risks_are_cross_validated(sign):
     frame = simulated(400).assign(points=lambda f: sign * (f.x1 + 2).round().clip(0, 4))
-    found = analyse(frame, models={"m": {"score": "points"}, "all": {"formula": "."}}, folds=4)
+    found = analyse(
+        frame,
+        models={"m": {"score": "points", "higher_is": "worse"}, "all": {"formula": "."}},
+        folds=4,
+    )
     cases, others = frame.points[frame.y == 1], frame.points[frame.y == 0]
     area = mannwhitneyu(cases, others).statistic / len(cases) / len(others)
     assert found.measure("auc").estimate == approx(area)

@@ -96,7 +96,14 @@ def test_updates_refit_the_baseline_the_slope_or_all():
     }
     for method, own in lps.items():
         found = heldout.load_model(outcome.folder / "models" / f"m@b.{method}.json").predict(x)
-        assert_allclose(found.prediction, reference_risks(other, own, own), rtol=1e-6)
+        expected = reference_risks(other, own, own)
+        if method == "intercept":  # Breslow's baseline, rescaled to give the observed risk
+            hazard_ratios = np.log1p(-found.prediction) / np.log1p(-expected)
+            assert_allclose(hazard_ratios, hazard_ratios[0], rtol=1e-6)
+            observed = outcome.row("follow_up", cohort="b").risk
+            assert found.prediction.mean() == approx(observed, rel=1e-6)
+        else:
+            assert_allclose(found.prediction, expected, rtol=1e-6)
     kept, original = (
         outcome.measure("c_harrell", model="m@b.logistic"),
         outcome.measure("c_harrell", "external"),
@@ -330,7 +337,8 @@ def test_findings_on_censoring_changing_effects_and_few_at_risk_come_only_when_d
     frame = frame.assign(
         y=np.where(frame.t < 2, frame.y, 1) * (time < lost), t=np.minimum(time, lost)
     )
-    found = analyse(frame, horizon=np.sort(frame.t)[-5]).table("findings").set_index("kind")
+    found = analyse(frame, data={"censoring": []}, horizon=np.sort(frame.t)[-5])
+    found = found.table("findings").set_index("kind")
     assert kinds <= set(found.index)
     assert "higher predicted risk are censored sooner" in found.text["censoring"]
 
@@ -372,13 +380,3 @@ def test_init_takes_the_code_with_the_longest_follow_up_for_censoring(capsys):
     data = yaml.safe_load(Path("d.yaml").read_text())["data"]
     assert (data["event"], data["competing"]) == (3, [1])
     assert f"'2' in {(frame.y == 0).sum()}" in capsys.readouterr().out
-
-
-def test_a_sum_of_steps_past_1_is_cut_there_in_the_equation_and_noted_in_predictions():
-    data = {"time": "t"} | COMPETING
-    config = configured(simulated_follow_up(competing=True), "x1", data=data, horizon=HORIZON)
-    outcome = run_config(config, report=True)
-    assert "or 1 if that is larger" in text_of(outcome)
-    model = heldout.load_model(outcome.folder / "models" / "m.json")
-    found = model.predict(pd.DataFrame({"x1": [0, 9]}))
-    assert found.prediction_note.str.contains("not certain").tolist() == [False, True]

@@ -31,6 +31,6 @@ for (kind in names(left)) {
   used <- c("x1", "x2", "g", switch(kind, binary = "y", continuous = "t", cox = c("y", "hazard")))
   imputed <- mice(gappy[used], m = 200, seed = 1, printFlag = FALSE)
   fits <- lapply(complete(imputed, "all"), function(own) fit(kind, "x1 + x2 + g", transform(own, t = d$t)))
-  out$mice[[kind]] <- with(pool(fits)$pooled, list(estimate = estimate, se = sqrt(t)))
+  out$mice[[kind]] <- with(pool(fits)$pooled, list(estimate = estimate, se = sqrt(t), complete_df = dfcom[1]))
 }
 writeLines(jsonlite::toJSON(out, digits = 12, auto_unbox = TRUE), "tests/references/options.json")

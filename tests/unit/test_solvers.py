@@ -194,16 +194,24 @@ def test_a_batch_keeps_each_members_own_knots_and_imputed_values(kind, formula, 
     learner = learner_for(sample, RegressionSpec("m", formula, impute=True))
     weights = np.array([replicate_weights(sample, 1, number) for number in range(6)])
     alone = [learner.develop_one(w, ()) for w in weights]
-    fit, fitted_alone = Regression.fit, []
-    monkeypatch.setattr(Regression, "fit", lambda *given: fitted_alone.append(1) or fit(*given))
+    # With missing values each member is fitted on its own, and stops at a looser tolerance.
+    slack = 200 if learner.incomplete else 1
+    fit, fitted_alone = Regression.estimate, []
+    monkeypatch.setattr(
+        Regression, "estimate", lambda *given: fitted_alone.append(1) or fit(*given)
+    )
     for member, expected in zip(learner.develop(weights, [()] * 6), alone, strict=True):
         assert member.model.design == expected.model.design
         assert member.model.imputation == expected.model.imputation
         # A Cox model's intercept is arbitrary, and its baseline makes up for it.
-        assert_allclose(member.model.coefficients[1:], expected.model.coefficients[1:], atol=1e-4)
+        assert_allclose(
+            member.model.coefficients[1:], expected.model.coefficients[1:], atol=1e-4 * slack
+        )
         horizon = sample.outcome.horizons[0]
-        assert_allclose(member.forecast.at(horizon), expected.forecast.at(horizon), atol=2e-5)
-    assert len(fitted_alone) <= 2  # the fit to all rows is one
+        assert_allclose(
+            member.forecast.at(horizon), expected.forecast.at(horizon), atol=2e-5 * slack
+        )
+    assert learner.incomplete or len(fitted_alone) <= 2  # the fit to all rows is one
 
 
 def test_a_batch_of_a_final_model_that_could_impute_keeps_its_offset():

@@ -114,7 +114,7 @@ def complete(
             for margin in block.margins:
                 if margin.name in targets and table[margin.name].levels is not None:
                     table[margin.name] = table[margin.name].including(margin.values)
-            used = np.unique(np.concatenate([places[name] for name in targets]))
+            used = np.flatnonzero(np.logical_or.reduce([gaps[name] for name in targets])[rows])
             first = block.first_point if points.is_quadrature else sum(map(len, values.values()))
             drawn, block_weights = _draw(block, table, rows[used], points, first)
             values |= {name: drawn[name] for name in targets}

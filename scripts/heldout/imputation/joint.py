@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from heldout.arrays import Floats, Ints
+from heldout.formula.syntax import Node, names_in, walk
 from heldout.imputation.margins import MOST_LEVELS, Margin, learn_margin
 from heldout.imputation.points import Points, quadrature_points
 from heldout.solvers.standardise import gram
@@ -49,6 +50,7 @@ class Block:
         """Raise a ValueError unless its parts fit together."""
         size = sum(margin.width for margin in self.margins)
         fits = all(0 < len(margin.values) == len(margin.shares) for margin in self.margins)
+        fits &= all(margin.categorical or len(margin.values) > 1 for margin in self.margins)
         if not fits or len(self.means) != size or not isinstance(self.first_point, int):
             raise ValueError("the parts of its imputation do not fit together")
         np.linalg.cholesky(self.precision)
@@ -113,24 +115,39 @@ def shrunk(covariance: Floats, observed: Floats) -> Floats:
 
 
 def learn_imputation(
-    table: Table, names: list[str], targets: list[str], factors: Collection[str], weights: Floats
+    table: Table, names: list[str], targets: list[str], uses: Sequence[Node], weights: Floats
 ) -> Imputation:
     """Return the imputation of `targets` from the predictors in `names`, which include them.
 
-    `factors` are numbers that the model treats as levels. `weights` has shape (n,), and is 0 for a
-    row that must not be learnt from.
+    `uses` are the expressions that the model makes of them. `weights` has shape (n,), and is 0 for
+    a row that must not be learnt from.
     """
+    calls = [node for use in uses if use.op != "name" for node in walk(use)]
+    factors = set(names_in(*(node for node in calls if node.op == "factor")))
+    confined = set(names_in(*filter(_may_not_exist, calls)))
     rows = np.flatnonzero(weights > 0)
     margins: dict[str, Margin] = {}
     blocks, first_point = [], 0
     for members, imputed in _groups(table, names, targets, rows, weights[rows]):
         for name in (name for name in members if name not in margins):
-            margins[name] = learn_margin(name, table[name], name in factors, weights)
+            margins[name] = learn_margin(
+                name, table[name], weights, name in factors, name in confined
+            )
         block = Block([margins[name] for name in members], imputed, first_point, [], [])
         moments = _by_em(features_of(block.margins, table, rows), weights[rows])
         blocks.append(block.with_moments(*moments))
         first_point += len(imputed)
     return Imputation(blocks, quadrature_points().tolist())
+
+
+def _may_not_exist(node: Node) -> bool:
+    """Whether an expression, such as log(100 - x), could fail just beyond the observed values."""
+    if node.op == "^":
+        base, exponent = node.args
+        is_whole = exponent.op == "number" and exponent.value % 1 == 0
+        return base.op != "name" and not is_whole
+    is_partial = node.op in ("log", "log2", "log10", "sqrt", "/")
+    return is_partial and node.args[-1].op not in ("name", "number")
 
 
 def _groups(

@@ -2,7 +2,7 @@
 
 A categorical predictor has an indicator for each level but the first. A numeric predictor is
 divided into narrow classes, and its one feature is its normal score. That is a Gaussian copula: it
-lets a predictor be skewed or have many zeros, and keeps imputed values within the observed range.
+lets a predictor be skewed or have many zeros.
 """
 
 from dataclasses import dataclass
@@ -19,6 +19,8 @@ from heldout.table import Column
 _NORMAL = NormalDist()
 # Classes are an eighth of a standard deviation wide on the normal scale.
 _CLASS_BOUNDARIES = np.array([_NORMAL.cdf(eighths / 8) for eighths in range(-24, 25)])
+# The tails are continued to these points on the normal scale.
+_TAIL_BOUNDARIES = np.arange(1.5, 3.8, 0.25)
 # A number with no more different values than this is treated as categorical.
 _FEW_VALUES = 5
 # A factor with more levels than this has no features, and is drawn from its shares alone.
@@ -49,8 +51,7 @@ class Margin:
     @cached_property
     def scores(self) -> Floats:
         """The mean of each class on the normal scale, rescaled to variance 1, shape (classes,)."""
-        density = np.concatenate([[0], np.exp(-(self.thresholds**2) / 2), [0]])
-        means = -np.diff(density) / self.shares
+        means = _normal_means(np.concatenate([[-np.inf], self.thresholds, [np.inf]]), self.shares)
         return means / np.sqrt(means**2 @ self.shares)
 
     def positions(self, column: Column) -> Floats:
@@ -67,15 +68,30 @@ class Margin:
         """
         values, known = column.values[rows], self.positions(column)
         if not self.categorical:
-            return np.interp(values, known, self.scores)[None]
+            from heldout.imputation.kernels import interpolate  # Numba is slow to import
+
+            missing = np.isnan(values)
+            scores = interpolate(np.where(missing, 0, values), known, self.scores)
+            scores[missing] = np.nan
+            return scores[None]
         nearest = values
         if column.levels is None:
             nearest = known[np.searchsorted((known[1:] + known[:-1]) / 2, values)]
         return np.where(np.isnan(values), np.nan, nearest == known[1 : 1 + self.width, None])
 
 
-def learn_margin(name: str, column: Column, as_factor: bool, weights: Floats) -> Margin:
-    """Return a predictor's distribution in the training rows, whose weights have shape (n,)."""
+def _normal_means(boundaries: Floats, shares: Any) -> Floats:
+    """Return the mean of a standard normal variable between each two boundaries."""
+    return -np.diff(np.exp(-(boundaries**2) / 2)) / (np.sqrt(2 * np.pi) * np.asarray(shares))
+
+
+def learn_margin(
+    name: str, column: Column, weights: Floats, as_factor: bool, is_confined: bool
+) -> Margin:
+    """Return a predictor's distribution in the training rows, whose weights have shape (n,).
+
+    The values of a predictor that `is_confined` stay within the observed range.
+    """
     used = (weights > 0) & ~np.isnan(column.values)
     values, weights = column.values[used], weights[used]
     if not len(values):  # 1 is a number that every function accepts
@@ -83,7 +99,8 @@ def learn_margin(name: str, column: Column, as_factor: bool, weights: Floats) ->
     if column.levels is None and not as_factor:
         ordered = np.sort(copies(values, weights / min(weights.mean(), 1)))
         if np.count_nonzero(ordered[1:] != ordered[:-1]) >= _FEW_VALUES:
-            return _in_classes(name, ordered)
+            margin = _in_classes(name, ordered)
+            return margin if is_confined or len(margin.values) < 4 else _with_tails(margin, ordered)
     distinct = np.unique(values)
     totals = np.bincount(np.searchsorted(distinct, values), weights)
     levels = [column.text(value) for value in distinct] if column.levels else distinct.tolist()
@@ -107,3 +124,37 @@ def _in_classes(name: str, ordered: Floats) -> Margin:
     # Rounding must not move the mean of a class of equal values off that value.
     means = means.clip(ordered[edges], ordered[edges + sizes - 1])
     return Margin(name, means.tolist(), (sizes / n).tolist(), categorical=len(edges) == 1)
+
+
+def _with_tails(margin: Margin, ordered: Floats) -> Margin:
+    """Spread each end class out beyond the observed values, as the missing ones may lie there.
+
+    Without that, a curve would be too steep where the extreme values are the ones that are missing.
+    A floor or a ceiling, at which a whole class is tied, stays. Positive values stay positive.
+    """
+    values, shares = np.array(margin.values), np.array(margin.shares)
+    if values[-1] < ordered[-1]:
+        values, shares = _with_upper_tail(values, shares)
+    if values[0] > ordered[0] > 0:
+        mirrored, shares = _with_upper_tail(-np.log(values[::-1]), shares[::-1])
+        added = len(mirrored) - len(values) + 1
+        values, shares = np.append(np.exp(-mirrored[::-1][:added]), values[1:]), shares[::-1]
+    elif values[0] > ordered[0] and ordered[0] < 0:
+        mirrored, shares = _with_upper_tail(-values[::-1], shares[::-1])
+        values, shares = -mirrored[::-1], shares[::-1]
+    return Margin(margin.name, values.tolist(), shares.tolist(), categorical=False)
+
+
+def _with_upper_tail(values: Floats, shares: Floats) -> tuple[Floats, Floats]:
+    """Divide the last class into several, along a line in the normal score that keeps its mean."""
+    inner = [_NORMAL.inv_cdf(share) for share in np.cumsum(shares[:-1])]
+    scores = _normal_means(np.array([-np.inf, *inner, np.inf]), shares)
+    boundaries = np.array(
+        [inner[-1], *_TAIL_BOUNDARIES[inner[-1] + 0.1 < _TAIL_BOUNDARIES], np.inf]
+    )
+    tail_shares = np.diff([_NORMAL.cdf(boundary) for boundary in boundaries])
+    offsets = _normal_means(boundaries, tail_shares) - scores[-1]
+    slope = values[-1] - np.interp(scores[-1] - 1, scores, values)
+    # The first of the new classes must stay above the class before it.
+    slope = min(slope, 0.9 * (values[-1] - values[-2]) / max(-offsets[0], 1e-9))
+    return np.append(values[:-1], values[-1] + slope * offsets), np.append(shares[:-1], tail_shares)

@@ -14,8 +14,10 @@ import numpy as np
 from heldout.arrays import Floats
 from heldout.config.existing import EquationSpec, ExistingSpec, FileSpec, PredictionsSpec
 from heldout.errors import UserError, listing
+from heldout.formula import syntax
 from heldout.formula.design import Design
 from heldout.formula.evaluate import check_levels, compared_with_dates
+from heldout.formula.syntax import call
 from heldout.formula.terms import published_term
 from heldout.imputation.joint import learn_imputation
 from heldout.imputation.uncertain_design import Alternatives
@@ -56,7 +58,8 @@ class Existing(Learner[Spec]):
             behind = (other for name in lacking for other in sample.ingredients.get(name, []))
             names = list(dict.fromkeys([*model.inputs, *behind]))
             weights = sample.observed.weights
-            added = learn_imputation(sample.table, names, lacking, set(levels), weights)
+            uses = [*model.design.values, *(call("factor", syntax.name(name)) for name in levels)]
+            added = learn_imputation(sample.table, names, lacking, uses, weights)
             blocks = [*imputation.blocks, *added.blocks]
             imputation = replace(imputation, blocks=blocks) if imputation.blocks else added
         return replace(model, levels=levels, imputation=imputation)

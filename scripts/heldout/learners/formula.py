@@ -88,7 +88,7 @@ class FormulaLearner(Learner[Spec]):
         table, weights = self.sample.table, self.sample.weigh(counts)
         if not self.imputed:
             return Imputation(), None
-        imputation = learn_imputation(table, self.inputs, self.imputed, self.as_factor, weights)
+        imputation = learn_imputation(table, self.inputs, self.imputed, self.factors, weights)
         return imputation, complete(imputation, table)
 
     def learnt_design(self, table: Table, counts: Floats) -> Design:

@@ -47,6 +47,12 @@ class Tuning:
     cut_short: bool
 
 
+def _ends_too_soon(error: Floats, steps: int) -> bool:
+    """Whether the least error is the last, and the path ran out or the error was still falling."""
+    is_falling = error[-1] < 0.99 * error[-1 - _PAST_THE_LEAST :][0]
+    return bool(np.argmin(error) == len(error) - 1 and (len(error) == steps or is_falling))
+
+
 def tune(spec: PenalisedSpec, data: Standardised, fold: Ints) -> Tuning:
     share = np.bincount(fold, data.weights) / data.weights.sum()
     curves = []
@@ -56,7 +62,7 @@ def tune(spec: PenalisedSpec, data: Standardised, fold: Ints) -> Tuning:
         for steps in _PATH_STEPS[is_tall_ridge:]:
             path = cross_validated_path(data, alpha, fold, steps)
             error = path.errors @ share
-            if np.argmin(error) < steps - 1:
+            if not (path.converged and _ends_too_soon(error, steps)):
                 break
         se = np.sqrt((path.errors - error[:, None]) ** 2 @ share / (len(share) - 1))
         curves.append(Curve(path, error, se))

@@ -83,7 +83,7 @@ class _Update:
         if self.baseline is None:
             return fits[0]
         updated = with_baseline(self.baseline, self.samples, fits)
-        return updated if self.method == "refit" else _with_observed_risks(updated, self.sample)
+        return _with_observed_risks(updated, self.sample) if self.method == "intercept" else updated
 
     def _coefficients(
         self, sample: Sample, x: Floats, offset: Floats | None, counts: Floats

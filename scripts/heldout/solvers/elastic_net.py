@@ -149,6 +149,7 @@ def _follow(
     null = max(data.null_deviance, 1e-10)
     solver = PathSolver(z, data.y, weights, data.family, unit_scale, data.unpenalised)
     steps, before, stalls = [], 0.0, 0
+    nearly_perfect = 0.999 if len(lambdas) <= USUAL_STEPS else 0.99999
     is_wide = alpha > 0 and len(z) > _WIDE * len(data.y)
     solutions = screened_solutions if is_wide else PathSolver.solutions
     for columns, beta in solutions(
@@ -167,7 +168,7 @@ def _follow(
             least_gain = 1e-5 * (explained if data.family.is_linear else min(1, 1e3 * explained))
             stalled = explained - before < least_gain
             stalls, before = stalls + 1 if stalled else 0, explained
-            if len(steps) >= 5 and (stalls > 1 or explained > 0.999):
+            if len(steps) >= 5 and (stalls > 1 or explained > nearly_perfect):
                 break
     entered = steps[-1][0]
     betas = np.zeros((len(steps), len(weights), len(entered)), np.float32)

@@ -23,7 +23,6 @@ _CHECKS = (
     data.informative_missingness,
     data.sample,
     models.overfitting,
-    penalties.smallest_lambda,
     penalties.empty_folds,
     penalties.copies,
     models.pooling,

@@ -1,4 +1,4 @@
-"""Findings about penalised models: where λ ended, and what a lasso chose."""
+"""Findings about penalised models: what a lasso chose."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,24 +8,6 @@ from heldout import words
 from heldout.report.findings.finding import Finding
 from heldout.report.results import Results
 from heldout.report.verdicts import predicts_a_constant
-
-_LAST_STEPS, _FALL = 5, 0.01
-
-
-def smallest_lambda(results: Results) -> Iterator[Finding]:
-    models = []
-    for model in results.developed:
-        path, fit = results.table("tuning", model=model), results.statistics(model)
-        if len(path) and len(path := path[path.alpha == fit["alpha"]]) > _LAST_STEPS:
-            before, last = path.cv_error.iloc[[-1 - _LAST_STEPS, -1]]
-            if fit["lambda"] == path["lambda"].iloc[-1] and last < (1 - _FALL) * before:
-                models.append(model)
-    if models:
-        yield Finding(
-            f"The error of {words.quoted(models)} was still falling at the smallest λ that was "
-            "tried. A smaller `lambda`, or no penalty, may predict better.",
-            f"tuning chose the last λ, after a fall of over {_FALL:.0%} in {_LAST_STEPS} steps",
-        )
 
 
 def empty_folds(results: Results) -> Iterator[Finding]:

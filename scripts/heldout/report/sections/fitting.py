@@ -37,8 +37,7 @@ def tuning(results: Results, model: str) -> Figures:
     )
     at_an_end = {
         0: " The latter is least at the largest λ: the predictors add nothing.",
-        len(own) - 1: " The latter is least at the smallest λ that was tried, and a smaller one "
-        "might do better.",
+        len(own) - 1: " The latter is least at the smallest λ, where the fit had stopped changing.",
     }
     if statistics["lambda"] < own["lambda"].min():
         at_an_end = {}
