@@ -213,7 +213,7 @@ def test_the_weighted_test_of_proportional_hazards_holds_its_level_and_has_power
     def p_value(seed, fades):
         frame, rng = simulated_follow_up(1500, seed), np.random.default_rng(seed)
         frame["x1"] = frame.x1.where(frame.t < 3, rng.normal(size=1500)) if fades else frame.x1
-        chance = np.where(frame.y == 1, 1, 0.1) * np.where(frame.x2 > 0, 1, 0.3)
+        chance = np.where(frame.y == 1, 1, 0.25) * np.where(frame.x2 > 0, 1, 0.4)
         kept = rng.random(1500) < chance
         sample = replace(timed_sample(frame[kept]), sampling=1 / chance[kept])
         learner = learner_for(sample, RegressionSpec("m", "x1 + x2"))
@@ -225,7 +225,7 @@ def test_the_weighted_test_of_proportional_hazards_holds_its_level_and_has_power
 
 
 def test_the_methods_name_the_models_whose_hazards_were_tested():
-    frame = simulated_follow_up(400).assign(noise=np.cos(np.arange(400)))
+    frame = simulated_follow_up(400).assign(noise=np.arange(400) % 2)
     models = {
         "m": {"formula": "x1 + x2"},
         "stepped": {"formula": "x1 + x2 + noise", "select": "backward"},

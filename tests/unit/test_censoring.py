@@ -132,3 +132,18 @@ def test_concordance_weighs_each_pair_by_both_strata():
             pairs = at_the_event[i] * at_the_event * later
             concordant, total = concordant + pairs @ (risk < risk[i]), total + pairs.sum()
         assert MEASURES[name].value(result) == approx(concordant / total)
+
+
+def test_a_true_model_stays_calibrated_where_late_entrants_never_reach_the_horizon():
+    rng = np.random.default_rng(0)
+    year = rng.uniform(0, 1, 20_000)
+    log_hazard = -0.3 - 1.2 * year  # by the horizon
+    event, closing = rng.exponential(5 * np.exp(-log_hazard)), 10 - 8 * year
+    frame = pd.DataFrame(
+        {"year": year, "t": np.minimum(event, closing), "y": 1 * (event < closing)}
+    )
+    sample = modelled(timed_sample(frame, horizon=5.0), ["year"])
+    assert sample.outcome.censoring.unfollowed == approx(0.3, abs=0.01)
+    result = scored(sample, log_hazard)
+    assert MEASURES["calibration_slope"].value(result) == approx(1, abs=0.06)
+    assert MEASURES["oe_ratio"].value(result) == approx(1, abs=0.03)

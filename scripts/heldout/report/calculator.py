@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from heldout.config.models import Json
+from heldout.data.codes import is_code_beyond
 from heldout.data.variables import Variables
 from heldout.dates import day_numbers
 from heldout.formula.evaluate import (
@@ -30,6 +31,14 @@ from heldout.read.columns import read_column
 from heldout.read.numbers import read_numbers
 from heldout.read.raw import RawColumn, RawTable
 from heldout.table import Column
+
+# The numbers that people type for "missing", of which `is_code_beyond` picks those for each box.
+_USUAL_CODES = [
+    sign * code
+    for sign in (1, -1)
+    for code in [*range(1, 10), 77, 88, 555, 666, 777, 888, 99.9, 999.9, 7777, 8888]
+    + [10**digits - last for digits in range(2, 6) for last in range(1, 11)]
+]
 
 
 def _file(cells: dict[str, list[str]]) -> RawTable:
@@ -103,7 +112,9 @@ class _Compiler:
             choices = [("No (0)", 0), ("Yes (1)", 1)]
         else:
             as_input = None if name in self.rules else self.ranges.inputs.get(name)
-            return box | {"kind": "number", "range": as_input or self.ranges.sources.get(name)}
+            ends = as_input or self.ranges.sources.get(name)
+            suspect = [code for code in _USUAL_CODES if ends and is_code_beyond(code, *ends)]
+            return box | {"kind": "number", "range": ends, "suspect": suspect}
         return box | {"kind": "choice", "choices": choices}
 
     def derived(self) -> list[Json]:

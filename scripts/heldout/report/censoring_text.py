@@ -30,12 +30,7 @@ def censoring_methods(results: Results) -> Iterator[str]:
         yield (
             f"In {results.cohort_words(cohort)}, {why}. Its probability was therefore estimated by "
             f"the Kaplan\N{EN DASH}Meier method within {strata} strata of a Cox model for "
-            "censoring, and every measure was weighted accordingly."
-        )
-    if len(plain) < len(results.cohorts):
-        yield (
-            f"There, observed risks were weighted {estimator} estimates, and the calibration slope "
-            "and curve came from pseudo-values."
+            "censoring, and the observed risks, AUC, C and Brier score were weighted accordingly."
         )
     if plain:
         where = words.series(list(map(results.cohort_words, plain)), 20)
@@ -44,9 +39,9 @@ def censoring_methods(results: Results) -> Iterator[str]:
             f"{opening} the AUC, Uno's C and the Brier score, patients were weighted by the "
             "inverse of their Kaplan\N{EN DASH}Meier probability of remaining uncensored."
         )
-        source = "Cox models on the predicted log hazard"
-        source = "pseudo-values" if "competing" in results.outcome.causes else source
-        yield (
-            f"Observed risks were {estimator} estimates, and the calibration slope and curve came "
-            f"from {source}."
-        )
+    source = "Cox models on the predicted log hazard"
+    source = "pseudo-values" if "competing" in results.outcome.causes else source
+    yield (
+        f"Observed risks were {estimator} estimates, and the calibration slope and curve came "
+        f"from {source}."
+    )

@@ -56,18 +56,19 @@ class CensoredScored(Scored):
 
     @cached_property
     def recalibration(self) -> Recalibration:
-        if self.ranked.follow_up.needs_pseudo_values:
+        """A hazard says nothing of a risk where events compete, so pseudo-values serve there."""
+        if self.ranked.follow_up.has_competing:
             return Recalibration(self.as_observed, self.weights)
         return CoxRecalibration(self.as_observed, self.weights, self.ranked.follow_up, self._cox)
 
     @cached_property
     def hazard_curve(self) -> HazardCurve | None:
         follow_up = self.ranked.follow_up
-        return (
-            None
-            if follow_up.needs_pseudo_values
-            else HazardCurve(self.ranked.lp, follow_up, self.weights, self._cox)
-        )
+        if follow_up.has_competing:
+            return None
+        # A Cox model on the prediction takes censoring to depend on nothing else.
+        risk = None if follow_up.relative is None else self.mean
+        return HazardCurve(self.ranked.lp, follow_up, self.weights, self._cox, risk)
 
     def smoothed(self) -> Floats:
         if self.hazard_curve is None:

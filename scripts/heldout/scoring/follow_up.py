@@ -59,14 +59,6 @@ class FollowUp:
     def has_competing(self) -> bool:
         return bool((self.status == COMPETING).any())
 
-    @property
-    def needs_pseudo_values(self) -> bool:
-        """Whether a Cox model on the prediction would fail to give the observed risk.
-
-        It would ignore competing events, and take censoring to depend on the prediction alone.
-        """
-        return self.has_competing or self.relative is not None
-
     @cached_property
     def cell(self) -> Ints:
         """Twice the slot, and 1 more for a row that ended in either event."""

@@ -13,6 +13,7 @@ from heldout.scoring.intervals import guarded_variance
 from heldout.scoring.ranked import Ranked
 from heldout.scoring.recalibration import Recalibration
 from heldout.solvers.cox import Cox
+from heldout.solvers.families import LOG_HAZARD
 from heldout.solvers.newton import Failure, best_shift, newton
 from heldout.table import Column
 
@@ -64,7 +65,10 @@ class CoxRecalibration(Recalibration):
 class HazardCurve:
     """The observed log hazard as a three-knot spline of the predicted one (Austin et al. 2020)."""
 
-    def __init__(self, lp: Floats, follow_up: FollowUp, weights: Floats, cox: Cox) -> None:
+    def __init__(
+        self, lp: Floats, follow_up: FollowUp, weights: Floats, cox: Cox, risk: float | None = None
+    ) -> None:
+        """If a `risk` is given, the curve is shifted to make that its mean."""
         self.centre, response = np.median(lp), 1.0 * follow_up.cell
         self.design = spline_of(copies(lp, weights) - self.centre, 3)
         z = self.design(lp - self.centre)
@@ -76,12 +80,16 @@ class HazardCurve:
                 break
         self.local = cox.on(response, weights).at(self.beta @ self.z)
         self.baseline = max(float(self.local.jumps.sum()), 1e-300)
+        self.shift = 0.0
+        if risk is not None:
+            shift = best_shift(self(lp), np.full(len(lp), risk), weights, LOG_HAZARD)
+            self.shift = float(np.nan_to_num(shift))
 
     def _at(self, lp: Floats) -> Floats:
         return self.design(lp - self.centre)[: len(self.beta)]
 
     def __call__(self, lp: Floats) -> Floats:
-        return np.log(self.baseline) + self.beta @ self._at(lp)
+        return np.log(self.baseline) + self.shift + self.beta @ self._at(lp)
 
     def variance(self, lp: Floats, patient: Ints | None) -> Floats:
         """From each row's influence, through the coefficients and through the baseline."""

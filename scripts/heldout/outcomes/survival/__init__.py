@@ -350,7 +350,7 @@ class Survival(Risk):
         from heldout.outcomes.survival import tables
 
         found = tables.follow_up(self, self.every_horizon, rows)
-        found.include(tables.censoring_model(self, rows))
+        found.include(tables.censoring_model(self))
         return found
 
     def most_r2(self, y: Responses) -> float:
@@ -398,7 +398,7 @@ class Survival(Risk):
 
     @property
     def curve_name(self) -> str:
-        return "smooth curve"
+        return "lowess curve" if self.competing else "spline curve"
 
     def how_well(self, lead: str, value: float, second: str, how: str) -> str:
         return (

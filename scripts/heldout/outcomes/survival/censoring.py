@@ -32,40 +32,61 @@ _LARGEST_RELATIVE_WEIGHT = 10
 
 
 @dataclass(frozen=True)
-class _Curve:
-    """The Kaplan-Meier probability of remaining uncensored. Events leave before censorings."""
-
-    times: Floats
-    # Before the first of the times, and then after each.
-    survival: Floats
-
-    @classmethod
-    def of(cls, response: Ints, times: Floats, weights: Floats) -> "_Curve":
-        """`response` is as in `solvers.cox`, for the censoring that happened at these times."""
-        totals = np.bincount(response, weights, 2 * len(times) + 2).reshape(-1, 2)
-        at_risk, censored = np.cumsum(totals.sum(axis=1)[::-1])[::-1][1:], totals[1:, 1]
-        used = censored > 0
-        return cls(times[used], np.append(1, np.cumprod(1 - censored[used] / at_risk[used])))
-
-    def before(self, times: Floats) -> Floats:
-        return self.survival[np.searchsorted(self.times, times)]
-
-
-@dataclass(frozen=True)
 class CensoringModel:
     variables: list[str]
     # Of the test that censoring depends on none of them. It is NaN if the config named them.
     p_value: float
-    overall: _Curve
-    strata: list[_Curve]
+    # The times of censoring. Before the first, and after each: how much more than average a patient
+    # of each stratum weighs who is still followed, shape (strata, 1 + times).
+    times: Floats
+    relative: Floats
+    # The share of patients in strata of which nobody was followed to the horizon.
+    unfollowed: float
 
     def relative_weights(self, times: Floats) -> Floats:
-        """Return how much more than average a patient who is still followed weighs just before
-        each time, shape (strata, times).
-        """
-        overall = np.maximum(self.overall.before(times), 1e-12)
-        each = np.array([curve.before(times) for curve in self.strata])
-        return overall / np.maximum(each, overall / _LARGEST_RELATIVE_WEIGHT)
+        """Return those weights just before each of some times, shape (strata, times)."""
+        return self.relative[:, np.searchsorted(self.times, times)]
+
+
+def _at_risk(response: Ints, weights: Floats) -> tuple[Floats, Floats]:
+    """Return the weight that is at risk of each censoring, and the weight that stays after it.
+
+    `response` is as in `solvers.cox`, with censoring as the event.
+    """
+    totals = np.bincount(response, weights, 2 * (response.max() // 2 + 1)).reshape(-1, 2)
+    later = np.append(np.cumsum(totals[:1:-1].sum(axis=1))[::-1], 0)
+    staying = later + totals[1:, 0]
+    return staying + totals[1:, 1], staying
+
+
+def _inverse_survival(at_risk: Floats, staying: Floats) -> Floats:
+    """Return 1 over the Kaplan-Meier curve of censoring, which stops rising once nobody stays."""
+    ratios: Floats = np.divide(at_risk, staying, out=np.ones(len(staying)), where=staying > 0)
+    return np.cumprod(ratios)
+
+
+def _stratum_weights(response: Ints, weights: Floats, strata: Ints) -> tuple[Floats, float]:
+    """Return the fields `relative` and `unfollowed` of a `CensoringModel`.
+
+    The weight of a censored patient passes to those of the same stratum who are still followed. If
+    none is left, or they weigh too much already, it passes to the stratum with the next lower
+    hazard of censoring, whose patients are the most like them.
+    """
+    overall = _inverse_survival(*_at_risk(response, weights))
+    relative, unfollowed = np.ones((strata.max() + 1, 1 + len(overall))), 0.0
+    received = np.zeros(len(overall))
+    for stratum in range(strata.max(), -1, -1):
+        members = weights * (strata == stratum)
+        at_risk, staying = _at_risk(response, members)
+        plain = _inverse_survival(at_risk, staying)
+        # What is received multiplies the plain weight by a factor, which is held under a ceiling.
+        gains = np.divide(received, staying * plain, out=np.zeros(len(plain)), where=staying > 0)
+        room = _LARGEST_RELATIVE_WEIGHT * overall / plain - np.cumsum(gains)
+        weight = plain * (np.cumsum(gains) + np.minimum.accumulate(room).clip(max=1))
+        received = (received + np.append(1, weight[:-1]) * at_risk - weight * staying).clip(0)
+        relative[stratum, 1:] = weight / overall
+        unfollowed += members.mean() * ((at_risk > 0) & (staying == 0)).any()
+    return relative, float(unfollowed)
 
 
 @dataclass(frozen=True)
@@ -202,6 +223,6 @@ def model_censoring(
     lp = fit.lp
     if not is_named and np.sqrt(np.cov(lp, aweights=weights)) < np.log(_LEAST_RATIO):
         return None
-    strata, cells = _strata(lp), response.astype(np.intp)
-    curves = [_Curve.of(cells, times, weights * (strata == s)) for s in range(strata.max() + 1)]
-    return CensoringModel(names, p_value, _Curve.of(cells, times, weights), curves), strata
+    strata = _strata(lp)
+    relative, unfollowed = _stratum_weights(response.astype(np.intp), weights, strata)
+    return CensoringModel(names, p_value, times, relative, unfollowed), strata

@@ -7,6 +7,7 @@ from heldout.arrays import Flags, Floats, Z
 from heldout.outcomes.inference import clusters
 from heldout.outcomes.observed import Observed
 from heldout.scoring.hazard_fits import spline_of
+from heldout.scoring.intervals import guarded_variance
 from heldout.solvers.cox import Hazards
 from heldout.solvers.standardise import Standardised, gram
 from heldout.tables import Tables
@@ -40,12 +41,17 @@ class ProportionalHazards:
         return 1 - surviving[partial.term - 1]
 
     def _robust_variance(self, progress: Floats, projection: Floats) -> Floats:
-        """Return the score's variance from each patient's part in it (Lin and Wei 1989)."""
+        """Return the score's variance from each patient's part in it (Lin and Wei 1989).
+
+        As for the measures of performance, it is enlarged where a few patients make most of it.
+        """
         z = self.data.z
         parts = self.local.scores(z, progress) - projection @ self.local.scores(z)
         if self.rows.patient is not None:
             patient, _ = clusters(self.data, self.rows.patient)
             parts = np.array([np.bincount(patient, column) for column in parts])
+        plain = np.maximum((parts**2).sum(axis=1), 1e-300)
+        parts *= np.sqrt([guarded_variance(part, None) for part in parts] / plain)[:, None]
         return parts @ parts.T
 
     def tables(self, terms: dict[str, Flags]) -> Tables:

@@ -74,17 +74,15 @@ def by_level(outcome: Survival, horizon: float, rows: Observed, level: pd.Series
     return pd.DataFrame(found)
 
 
-def censoring_model(outcome: Survival, rows: Observed) -> Tables:
-    """Return a row for each variable that censoring depends on in a cohort.
-
-    `unfollowed` is the share of patients in strata of which nobody was followed to the horizon.
-    """
+def censoring_model(outcome: Survival) -> Tables:
+    """Return a row for each variable that censoring depends on in a cohort."""
     if (model := outcome.censoring) is None:
         return Tables()
-    horizon = np.array(max(outcome.every_horizon))
-    ended = [s for s, curve in enumerate(model.strata) if curve.before(horizon) < 1e-9]
-    unfollowed = np.mean(rows.weights * np.isin(rows.y["stratum"], ended))
-    about = {"p_value": model.p_value, "strata": len(model.strata), "unfollowed": unfollowed}
+    about = {
+        "p_value": model.p_value,
+        "strata": len(model.relative),
+        "unfollowed": model.unfollowed,
+    }
     return Tables(censoring_model=[{"variable": name} | about for name in model.variables])
 
 

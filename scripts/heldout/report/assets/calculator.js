@@ -19,7 +19,9 @@ function read(box, field) {
   }
   const value = Number(text.replace(",", "."));
   if (!NUMBER.test(text) || !Number.isFinite(value)) return { fault: "is not a number" };
-  return { value: box.codes.includes(value) ? NaN : value };
+  if (box.codes.includes(value)) return { value: NaN };
+  if (box.suspect.includes(value)) return { fault: "looks like a code for missing; if it is, empty the box" };
+  return { value };
 }
 
 function outside(model, label, value, range) {

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator
 
+import numpy as np
+
 from heldout import words
 from heldout.arrays import Z
 from heldout.report.findings.finding import Finding, in_cohort
@@ -67,11 +69,17 @@ def missing(results: Results) -> Iterator[Finding]:
             if (flow.step == "missing_predictor").any() and not imputing:
                 text += " `missing: impute` keeps rows that lack only predictors."
             yield Finding(text, f"more than {_LOSS:.0%} of eligible rows")
-        shares = results.table("missingness", cohort=cohort)
+        # The table `missingness` also counts the rows that were dropped for having no outcome.
+        table, counted = results.samples[cohort].table, results.table("missingness", cohort=cohort)
+        shares = {
+            name: np.isnan(table[name].values).mean()
+            for name in counted.variable[counted.missing > 0]
+            if name in table and name in results.about.predictors
+        }
         gaps = [
-            f"{results.label(row.variable)} ({words.percent(row.share)})"
-            for row in shares[shares.share > _IMPUTED].itertuples()
-            if imputing and row.variable in results.about.predictors
+            f"{results.label(name)} ({words.percent(share)})"
+            for name, share in shares.items()
+            if share > _IMPUTED
         ]
         if gaps:
             yield Finding(

@@ -35,7 +35,7 @@ def unfollowed(results: Results) -> Iterator[Finding]:
             yield Finding(
                 f"Censoring{in_cohort(cohort)} depends so strongly on {variables} that "
                 f"{words.percent(share)} of patients are in groups of which nobody was followed to "
-                "the horizon. Their later outcomes were estimated from the other patients. An "
+                "the horizon. Their later outcomes were estimated from the nearest groups. An "
                 "earlier horizon would not need that assumption.",
                 f"over {_UNFOLLOWED:.0%} in strata of censoring that end before the horizon",
             )
