@@ -89,10 +89,12 @@ class RegressionExplanation(FormulaExplanation):
         for name in names if len(names) <= _MOST_CRUDE else ():
             own_terms = [term_label(term) for term in self.terms if names_in(*term) == [name]]
             columns = np.isin(self.prepared.design.terms, own_terms)
+            if not columns.any():  # the predictor is only in interactions
+                continue
             counts = self.developed.weights * ~np.isnan(self.sample.table[name].values)
             data = self.sample.standardised(self.prepared.x[columns], counts)
             solution = solve(data, self.firth)
-            if columns.any() and not notes_of(solution).irregular and len(data.z) < len(data.y):
+            if not notes_of(solution).irregular and len(data.z) < len(data.y):
                 estimates = data.original(solution.beta)
                 places = [i for i, own in enumerate(found) if own.predictor == name]
                 rows = np.array(

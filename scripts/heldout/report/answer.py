@@ -195,8 +195,8 @@ def sample_words(results: Results, cohort: str = MAIN) -> str:
     if known(size.patients):
         text = f"{words.count(size.n)} rows from {words.count(size.patients)} patients"
     if known(size.events):
-        observed = results.samples[cohort].observed
-        share = words.percent(results.outcome.mean(observed))
+        sample = results.samples[cohort].at(results.horizon)
+        observed, share = sample.observed, words.percent(sample.outcome.mean(sample.observed))
         share = f"a risk of {share}" if results.horizon else share
         share += "" if observed.sampling is None else " when weighted"
         text += f", with {words.count(size.events)} events{results.outcome.when} ({share})"
