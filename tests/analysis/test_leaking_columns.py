@@ -127,3 +127,14 @@ def test_a_baseline_form_on_rows_of_its_own_is_named_as_the_cause():
 def test_a_baseline_value_on_the_first_visit_is_named_as_the_cause():
     initialised(visits().assign(age=PATIENTS.age[:180].where(np.arange(180) % 3 == 0)), "score")
     assert re.search("# age: .*only one of each patient's rows", Path("data.yaml").read_text())
+
+
+def test_a_steady_value_is_no_multiple_of_a_follow_up_that_ends_at_about_one_time():
+    rng = np.random.default_rng(1)
+    died = np.arange(300) % 8 > 0
+    days = np.where(died, rng.integers(1, 400, 300), rng.integers(535, 560, 300))
+    frame = PATIENTS.assign(died=died * 1, days=days, treated=rng.integers(0, 2, 300))
+    frame = frame.assign(sodium=rng.normal(140, 2, 300).round(), a=(days / 30.44).round(1))
+    assert predictors_of(initialised(frame, "died", "days")) >= {"treated", "sodium"}
+    config = configured(frame, "treated + sodium + a", data=TIMED, horizon=365)
+    assert re.findall(r"uses column '(\w+)'", stop_message(config)) == ["a"]

@@ -93,7 +93,7 @@ def tracks_time(
             by_chance = (
                 np.abs(values[group] - unit * shuffled[group]) < 0.03 * values[group]
             ).sum()
-            if close.sum() >= 4 * by_chance and len(np.unique(time[group][close])) >= 8:
+            if close.sum() >= 4 * by_chance and _vary_together(values[group], time[group], close):
                 return TimeMatch("is often a fixed multiple of", certain=True, unit=float(unit))
 
     for beyond, words in ((np.greater, "never exceeds"), (np.less, "is never less than")):
@@ -102,6 +102,17 @@ def tracks_time(
             if by_chance >= max(12, 0.05 * len(values)) and len(np.unique(values)) >= 10:
                 return TimeMatch(words, certain=False)
     return None
+
+
+def _vary_together(values: Floats, time: Floats, rows: Flags) -> bool:
+    """Return whether the values rise with the time in these rows.
+
+    Where many patients are followed about equally long, any constant has a steady ratio to the time.
+    """
+    values, time = values[rows], time[rows]
+    if len(np.unique(time)) < 8 or len(np.unique(values)) < 4:
+        return False
+    return bool(np.corrcoef(values / values.max(), time / time.max())[0, 1] > 0.9)
 
 
 def pairs_that_span(columns: Mapping[str, Column], time: Floats) -> list[tuple[str, str]]:
