@@ -61,6 +61,42 @@ def test_zeros_below_a_skewed_measurement_are_codes_and_zero_cigarettes_are_not(
     assert suspected_codes(np.array(with_cells(cigarettes, [0.0] * 160))) == []
 
 
+def test_zeros_are_real_below_a_dose_and_among_logarithms():
+    rng = np.random.default_rng(0)
+    dose = np.append(rng.triangular(1.5, 11, 13, 400), [25, 30]).round(1)
+    income = np.log(rng.lognormal(9, 0.7, 400).round(-2))
+    for values in (dose, income):
+        assert suspected_codes(np.array(with_cells(values, [0.0] * 120))) == []
+    assert suspected_codes(np.array(with_cells(income.round(2), [0.0] * 120))) == [0]
+
+
+def test_a_few_zeros_are_real_just_below_a_skewed_measurement():
+    values = np.random.default_rng(0).lognormal(0, 0.6, 600).round(3)
+    assert suspected_codes(np.array(with_cells(values, [0.0] * 12))) == []
+    assert suspected_codes(np.array(with_cells(values, [0.0] * 120))) == [0]
+
+
+@pytest.mark.parametrize(
+    ("frequencies", "codes"),
+    [
+        ({0: 25, 1: 50, 8: 50}, []),
+        ({0: 25, 1: 50, 8: 5}, [8]),
+        ({0: 25, 1: 50, 9: 50}, [9]),
+        ({0: 3000, 1: 120, 2: 3, 6: 2, 9: 1}, []),
+        ({0: 3000, 1: 120, 2: 3, 9: 3}, [9]),
+        ({5: 31, 6: 30, 7: 31, 8: 31, 9: 30}, []),
+    ],
+)
+def test_a_single_digit_is_told_from_a_real_count(frequencies, codes):
+    assert suspected_codes(1.0 * np.repeat([*frequencies], [*frequencies.values()])) == codes
+
+
+def test_a_level_for_not_known_is_a_finding():
+    frame = PATIENTS.assign(smoker=["y", "n", "nk"] * 100)
+    outcome = analyse(frame, "smoker", data={"outcome": "died"}, folds=2)
+    assert outcome.table("checks").value.tolist() == ["nk"]
+
+
 def test_declaring_one_code_does_not_hide_another_in_a_cohort():
     patients(seed=1).assign(marker=lambda f: with_cells(f.marker, [-96] * 3)).to_csv("b.csv")
     frame = PATIENTS.assign(marker=with_cells(PATIENTS.marker, [-99] * 4))

@@ -172,3 +172,21 @@ def test_init_declares_both_the_code_and_the_type_of_a_count():
 )
 def test_an_amount_needs_no_answer(values):
     assert_array_equal(cleaned(configured(PATIENTS.assign(y=values), "age"))["main"].y, values)
+
+
+@pytest.mark.parametrize("codes", [[], [999]])
+def test_init_keeps_the_zeros_of_an_outcome(codes):
+    load = np.random.default_rng(1).normal(9, 1.2, 300).round(2)
+    load[:20], load[20 : 20 + 5 * len(codes)] = 0, 999
+    config = initialised(PATIENTS[["age"]].assign(y=load), "y")
+    assert config["data"]["columns"]["y"] == {"missing": codes}
+    assert cleaned(config)["main"].n == 300 - 5 * len(codes)
+    assert "Assumed: 0 is a real value" in Path("data.yaml").read_text()
+
+
+@pytest.mark.parametrize(("zeros", "codes"), [(10, [0]), (90, [])])
+def test_init_drops_only_a_few_patients_for_a_time_of_zero(zeros, codes):
+    days = np.random.default_rng(1).normal(900, 100, 300).round()
+    days[:zeros] = 0
+    config = initialised(PATIENTS.assign(days=days), "died", "days")
+    assert config["data"]["columns"]["days"] == {"missing": codes}

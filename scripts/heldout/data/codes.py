@@ -78,7 +78,10 @@ def _apart(distinct: Floats, counts: Ints, sign: int) -> list[float]:
         # stretch which holds as many rows before it.
         stretch = rest[-1] - np.repeat(rest, counts[:-size])[-max(rows, 5) :].min()
         piled = counts[-size:].max() >= 4 and gap > max(stretch, 1.5 * np.diff(rest[-4:]).max())
-        likely = has_nines and (codes[-1] > 9 or rows > 2)
+        likely = has_nines and (codes[-1] > 9 or counts[-size:].max() > 2)
+        # A single digit is real if it continues the values, or if it is common and is not 9.
+        if codes[-1] <= 9 and (gap == 1 or (not has_nines and rows > counts.sum() / 5)):
+            continue
         if (piled and likely) or gap >= np.ptp(rest) * (1 if likely else 3):
             return (sign * codes).tolist()
     return []
@@ -132,7 +135,7 @@ def _zero(distinct: Floats, counts: Ints) -> list[float]:
 
     Where zero is a real amount, as of cigarettes, small amounts occur too.
     """
-    if len(distinct) < 15 or distinct[0] != 0 or counts[0] < 3:
+    if len(distinct) < 15 or distinct[0] != 0 or counts[0] < 3 or _are_logarithms(distinct[1:]):
         return []
     rest = np.repeat(distinct[1:], counts[1:])
     fifth_centile, lower, median, upper = np.quantile(rest, [0.05, 0.16, 0.5, 0.84])
@@ -142,9 +145,18 @@ def _zero(distinct: Floats, counts: Ints) -> list[float]:
     # A skewed measurement is bell-shaped on the log scale, so its lower tail ends well above zero.
     step = np.median(np.diff(distinct[1:12]))
     ends_above_zero = fifth_centile > 0.27 * median and rest[0] > max(4 * step, median / 20)
-    is_skewed = rest[-1] - median > median - rest[0]
-    enough_rows = counts[0] >= 8 and len(rest) >= max(40, counts[0] / 2)
+    # A dose may have a few high values too, but the bulk of its values trail off towards zero.
+    is_skewed = rest[-1] - median > median - rest[0] and upper - median > 0.85 * (median - lower)
+    # These zeros are no outliers, so a few of them may well be real, and hardly move a fit.
+    enough_rows = counts[0] >= max(8, len(rest) / 20) and len(rest) >= max(40, counts[0] / 2)
     return [0.0] if ends_above_zero and is_skewed and enough_rows else []
+
+
+def _are_logarithms(positive: Floats) -> bool:
+    """Return whether these are natural logarithms of whole numbers, among which 0 is log 1."""
+    # Above 10, the digits that a file keeps no longer show whether the number was whole.
+    amounts = np.exp(positive[positive < 10])
+    return len(amounts) >= 8 and bool((np.abs(amounts - amounts.round()) < 0.02).mean() > 0.9)
 
 
 def placeholder_dates(column: Column) -> list[str]:

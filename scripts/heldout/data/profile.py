@@ -20,6 +20,7 @@ from heldout.read.raw import RawTable
 from heldout.table import Column
 
 _MOST_MISSING = 0.3
+_MOST_DROPPED = 0.1
 _MOST_LEVELS = 20
 
 
@@ -63,9 +64,9 @@ def _stray_cells(variables: Variables, name: str) -> tuple[Column, list[str]]:
 def likely_rule(
     variables: Variables, name: str, rows: Ints | None, is_outcome: bool = False
 ) -> tuple[ColumnRule, doubts.Doubt | None]:
-    """Return the likelier rule for a file's column, and the doubt that it settles.
+    """Return the likelier rule for an outcome or a time, and the doubt that it settles.
 
-    Only `rows` are looked at, or all of them if that is None.
+    The doubt's first answer is that rule. Only `rows` are looked at, or all of them if that is None.
     """
     column, words = _stray_cells(variables, name)
     if with_digits := [cell for cell in words if any(map(str.isdigit, cell))]:
@@ -74,7 +75,16 @@ def likely_rule(
             "Correct or empty them in the file."
         )
     rows = np.arange(variables.raw.n) if rows is None else rows
-    return _rule_for_cells(variables.raw, name, column, words, rows, is_outcome)
+    rule, doubt = _rule_for_cells(variables.raw, name, column, words, rows, is_outcome)
+    # A patient with no outcome or time is dropped, which is too much to do on a guess about zeros.
+    drops_too_many = is_outcome or (column.values[rows] == 0).mean() > _MOST_DROPPED
+    if doubt and "0" in (rule.missing or []) and drops_too_many:
+        other_codes = [code for code in rule.missing or [] if code != "0"]
+        condition = "0 is a real value" + (", and the rest means missing" if other_codes else "")
+        keeps_zeros = doubts.for_column(condition, name, doubts.missing_setting(other_codes))
+        answers = keeps_zeros, doubt.answers[0]
+        return ColumnRule(missing=other_codes), replace(doubt, answers=answers)
+    return rule, doubt
 
 
 def _rule_for_cells(

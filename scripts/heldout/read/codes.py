@@ -7,7 +7,7 @@ from heldout.table import level_key
 
 _NO_VALUE = re.compile(r"#?n\.?/?a|null|nan|\?+|'-+|not[ _]available")
 _WORDS = re.compile(
-    r"-+|missing|unknown|refused|no answer|(don't|do not) know"
+    r"-+|missing|unknown|unk|n[./]?k|refused|no answer|(don't|do not) know"
     r"|not[ _](applicable|known|recorded|reported|measured|evaluated|stated|done)"
 )
 _BRACKETED = re.compile(r"\[(.*)\]|<(.*)>|\((.*)\)")
