@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from data_checks import pasted
+from data_checks import cleaned, initialised, pasted, stop_message
 from heldout.cli import main
 from heldout.data.codes import suspected_codes
 from heldout.errors import UserError
@@ -122,6 +122,22 @@ def test_a_site_a_diagnosis_and_an_age_are_no_patients():
         code=[f"I{k}" for k in rng.integers(10, 50, 600)],
     )
     assert analyse(frame, "x1 + age").measure("auc").n == 600
+
+
+def test_an_id_is_found_in_a_file_that_was_numbered_after_sorting():
+    rng = np.random.default_rng(3)
+    visits = 1 * (rng.normal(size=(400, 1)) * 2 + rng.normal(size=(400, 3)) > 1)
+    frame = pd.DataFrame({"id": np.repeat(range(400), 3), "x1": rng.normal(size=1200)})
+    frame["y"] = visits[np.argsort(visits @ [4, 2, 1])].ravel()
+    assert "'id' has 400 different values" in stop_message(configured(frame, "x1"))
+    assert initialised(frame, "y")["data"]["id"] == "id"
+
+
+def test_an_id_whose_rows_are_unrelated_is_no_stop_but_init_mentions_it():
+    frame = BASE.assign(id=np.arange(300) % 150)
+    assert cleaned(configured(frame, "x1"))["main"].n == 300
+    assert "id" not in initialised(frame, "y")["data"]
+    assert "CHECK: Column 'id' is named like an id" in Path("data.yaml").read_text()
 
 
 def test_a_few_repeated_patients_are_a_finding():

@@ -20,7 +20,7 @@ from heldout.data.doubts import quoted
 from heldout.data.leakage import Endpoint
 from heldout.data.long_format import why_not_per_row
 from heldout.data.profile import Profile, describe_column, profile_columns
-from heldout.data.repeats import is_named_like_id, repeated_patients
+from heldout.data.repeats import is_named_like_id, is_repeating_id, repeated_patients
 from heldout.data.variables import Variables
 from heldout.errors import UserError, concerning
 from heldout.formula.design import count_columns
@@ -153,6 +153,14 @@ def _patient(
         return None if found.measured else found.column, Choice.of(doubt)
     for column in (p.name for p in profiles if p.is_id and is_named_like_id(p.name)):
         return column, Choice(f"id: {quoted(column)} # rows that share it count as one patient")
+    for column in (p.name for p in profiles if p.name in variables.raw.columns):
+        is_readable = is_named_like_id(column) and variables.glance(column)
+        if is_readable and is_repeating_id(column, variables.identifiers(column).values[rows]):
+            why = (
+                f"Column '{column}' is named like an id and its values repeat, but rows that share "
+                "one are no more alike than others. Assumed: every row is a different patient."
+            )
+            return None, Choice(f"# id: {quoted(column)} # if such rows are one patient", why)
     return None, Choice("# id: patient # if a patient can have several rows")
 
 

@@ -2,7 +2,8 @@
 
 Two rows of a patient agree in their other values. So do two rows of the same age, but no more than
 rows of neighbouring ages do, and two rows of a site or a diagnosis hardly agree at all. Pairs of
-rows with the same value are therefore compared with pairs that have neighbouring values.
+rows with the same value are therefore compared with pairs that have neighbouring values. A file
+may be numbered after sorting, so small groups under an id's name are also compared with random pairs.
 """
 
 import re
@@ -101,6 +102,9 @@ def repeated_patients(
             if other != name and not (column.levels and len(column.levels) == len(sizes))
         }
         alike = likeness(others, first, second, control)
+        if is_repeating_id(name, values) and not _is_patient(name, alike, outcome, sizes, measured):
+            strangers = np.random.default_rng(0).choice(rows, len(first))
+            alike = likeness(others, first, second, strangers)
         if _is_patient(name, alike, outcome, sizes, measured):
             found.append(
                 Repeats(
@@ -115,6 +119,14 @@ def repeated_patients(
     return sorted(
         found, key=lambda r: (not is_named_like_id(r.column), -round(r.likeness.mean, 1), -r.groups)
     )
+
+
+def is_repeating_id(name: str, values: Floats) -> bool:
+    """Return whether the column is named like an id, and its values repeat in small groups."""
+    if not is_named_like_id(name) or is_named_like_centre(name):
+        return False
+    sizes = np.unique(values[~np.isnan(values)], return_counts=True)[1]
+    return bool((sizes > 1).sum() >= _FEWEST_GROUPS and sizes @ sizes <= _LARGE_GROUP * sizes.sum())
 
 
 def _is_patient(name: str, alike: Likeness, outcome: str, sizes: Ints, measured: bool) -> bool:
