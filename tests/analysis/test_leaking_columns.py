@@ -30,6 +30,21 @@ LEAKS = {
     "the time in years": {"a": (PATIENTS.days / 365.25).round(2)},
     "a time within follow-up": {"a": (PATIENTS.days * RNG.random(300)).round(1)},
     "the age at the end": {"a": (PATIENTS.age + PATIENTS.days / 365.25).round(1)},
+    "the log of the time": {"a": np.log(PATIENTS.days).round(4)},
+    "a cut of the time": {"a": np.where(PATIENTS.days > 365, "long", "short")},
+    "causes of the event": {
+        "a": (DIED & (CAUSE == "cancer")) * 1,
+        "b": (DIED & (CAUSE != "cancer")) * 1,
+        "c": (DIED & (CAUSE == "heart")) * 1,
+    },
+    "reasons for censoring": {
+        "a": (~DIED & (CAUSE == "other")) * 1,
+        "b": (~DIED & (CAUSE != "other")) * 1,
+    },
+    "measured at later visits": {
+        "a": np.log(PATIENTS.marker).where(PATIENTS.days > 150),
+        "b": (PATIENTS.marker**2).where(PATIENTS.days > PATIENTS.days.min()),
+    },
     "a phone number": {"a": RNG.integers(2 * 10**9, 10**10, 300)},
     "a record number": {"a": RNG.integers(1, 10**7, 300)},
     "a postcode": {"zip": RNG.choice(RNG.integers(10_000, 99_999, 25), 300)},
@@ -41,6 +56,7 @@ INNOCENT = {
     "often missing in the dead": np.where(
         DIED & (RNG.random(300) < 0.3), np.nan, PATIENTS.marker**2
     ),
+    "not measured in late recruits": np.log(PATIENTS.marker).where(DIED | (PATIENTS.days > 500)),
     "a prognosis in days": (PATIENTS.days * RNG.lognormal(0, 0.5, 300)).round(),
     "a viral load": RNG.lognormal(13, 2, 300).round(),
     "platelets per litre": RNG.normal(250, 50, 300).round() * 1e9,
@@ -65,6 +81,38 @@ def test_a_real_predictor_that_resembles_one_is_kept(values):
     frame = PATIENTS.assign(a=values)
     assert "a" in predictors_of(initialised(frame, "died", "days"))
     assert "a" in cleaned(configured(frame, ".", data=TIMED, horizon=365))["main"].table
+
+
+WEIGHT = np.random.default_rng(2).normal(3.3, 0.6, 300)
+SIZE = np.where(WEIGHT < 2.8, "low", "normal")
+
+
+@pytest.mark.parametrize(
+    ("outcome", "column"),
+    [
+        (WEIGHT.round(2), np.log(WEIGHT.round(2))),
+        (WEIGHT.round(1), 1 / WEIGHT),
+        (WEIGHT.round(1), SIZE),
+        ((WEIGHT < 2.8) * 1, WEIGHT.round(1)),
+    ],
+    ids=["its log", "its unrounded inverse", "a cut of it", "what it is a cut of"],
+)
+def test_a_monotone_function_of_the_outcome_is_no_predictor(outcome, column):
+    estimate = (WEIGHT + np.random.default_rng(3).normal(0, 0.15, 300)).round(2)
+    frame = pd.DataFrame({"y": outcome, "a": column, "estimate": estimate})
+    assert predictors_of(initialised(frame, "y")) == {"estimate"}
+    assert re.findall(r"takes in column '(\w+)'", stop_message(configured(frame, "."))) == ["a"]
+    assert cleaned(configured(frame, "a"))["main"].n == 300
+
+
+def test_groups_that_lie_well_apart_are_no_cut_of_the_outcome():
+    frame = PATIENTS[["sex"]].assign(y=(WEIGHT + 20 * (PATIENTS.sex == "M")).round(2))
+    assert predictors_of(initialised(frame, "y")) == {"sex"}
+
+
+def test_two_specific_signs_are_no_causes_of_the_event():
+    signs = {name: (DIED & (name == CAUSE)) * 1 for name in ("cancer", "heart")}
+    assert predictors_of(initialised(PATIENTS.assign(**signs), "died", "days")) >= set(signs)
 
 
 def test_an_arm_in_which_everyone_relapses_is_a_predictor():

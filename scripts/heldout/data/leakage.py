@@ -12,6 +12,8 @@ import numpy as np
 
 from heldout.arrays import Flags, Floats, Ints
 from heldout.data.association import commonest, likelihood_ratio
+from heldout.data.endings import indicators_that_divide, missing_after_follow_up
+from heldout.data.monotone import SortedResponse, monotone_relation
 from heldout.data.other_endpoints import is_follow_up, pairs_that_span, status_columns, tracks_time
 from heldout.data.outcome_checks import event_rows
 from heldout.outcomes.outcome import MOST_CODES
@@ -21,6 +23,7 @@ from heldout.table import Column
 _MOST_ROWS = 2000
 _RESTATES = "it is the outcome in other codes or units"
 _FOLLOW_UP = "it looks like follow-up time, which is not known in advance"
+_RECORDED_LATER = "it is missing for all whose follow-up ended early, so it was recorded later"
 # Everyone is alive at the moment of prediction, so no record of the patient's death is a predictor.
 _NAMED_DEATH = re.compile(
     r"(death|died|dead|deceased)([ _.]?(status|event|flag|cause|reason|ind))?"
@@ -58,6 +61,11 @@ class _Division:
     inside_words: str
     outside_words: str
 
+    @property
+    def sides(self) -> list[tuple[Flags, str]]:
+        """Return the rows on each side, with the words for those patients."""
+        return [(self.inside, self.inside_words), (~self.inside, self.outside_words)]
+
 
 def find_leaks(
     columns: Mapping[str, Column], endpoint: Endpoint, rows: Ints, file_order: list[str]
@@ -88,11 +96,17 @@ def find_leaks(
                 if leak := leak or _constant_on_one_side(name, column, division, threshold):
                     leaks[name] = leak
                     break
+    leaks = _functions_of(columns, ending, "the outcome") | leaks
     if is_event is None:
         return leaks
+    leaks = _kinds_of_ending(columns, divisions, threshold) | leaks
     # With no data.time, a column that looks like follow-up stands in for it.
     if endpoint.time is not None and endpoint.time_name is not None:
-        times = {endpoint.time_name: endpoint.time[rows]}
+        time = endpoint.time[rows]
+        times = {endpoint.time_name: time}
+        leaks = _functions_of(columns, time, f"the time '{endpoint.time_name}'") | leaks
+        for name in missing_after_follow_up(columns, time, is_event, threshold):
+            leaks.setdefault(name, Leak(_RECORDED_LATER))
     for time_name, time in list(times.items())[:3]:
         pairing = _offset(file_order, time_name, endpoint.name)
         leaks |= _other_endpoints(columns, time_name, time, is_event, file_order, pairing)
@@ -121,6 +135,30 @@ def _divisions(outcome: Column, is_event: Flags) -> list[_Division]:
                 )
             )
     return [division for division in divisions if 0 < division.inside.mean() < 1]
+
+
+def _functions_of(columns: Mapping[str, Column], response: Floats, words: str) -> dict[str, Leak]:
+    """Return the columns that are monotone in the outcome or the time, which `words` name."""
+    in_order = SortedResponse.of(response)
+    # This is stricter than Bonferroni's rule, as one of many real markers may separate a few rows.
+    least_evidence = 20 + 4 * np.log(max(len(columns), 1))
+    return {
+        name: Leak(f"it {relation} {words}")
+        for name, column in columns.items()
+        if (relation := monotone_relation(column, in_order, least_evidence))
+    }
+
+
+def _kinds_of_ending(
+    columns: Mapping[str, Column], divisions: list[_Division], threshold: float
+) -> dict[str, Leak]:
+    """Return the indicators of the causes of the event, or of the other ways follow-up ended."""
+    return {
+        name: Leak(f"it is one of several indicators that divide up the patients {words}")
+        for division in divisions
+        for side, words in division.sides
+        for name in indicators_that_divide(columns, side, threshold)
+    }
 
 
 def _offset(file_order: list[str], time_name: str, status_name: str) -> int:
@@ -186,8 +224,7 @@ def _filled_on_one_side(column: Column, division: _Division, threshold: float) -
     filled = ~np.isnan(column.values)
     if filled.all():
         return None
-    sides = (division.inside, division.inside_words), (~division.inside, division.outside_words)
-    for side, words in sides:
+    for side, words in division.sides:
         share = filled[side].mean()
         is_one_sided = share >= 0.25 and filled[~side].mean() <= 0.02 * share
         if is_one_sided and likelihood_ratio(filled, side) > threshold:
