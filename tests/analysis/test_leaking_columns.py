@@ -186,3 +186,20 @@ def test_a_steady_value_is_no_multiple_of_a_follow_up_that_ends_at_about_one_tim
     assert predictors_of(initialised(frame, "died", "days")) >= {"treated", "sodium"}
     config = configured(frame, "treated + sodium + a", data=TIMED, horizon=365)
     assert re.findall(r"uses column '(\w+)'", stop_message(config)) == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("name", "predictor", "no_predictor"),
+    [
+        ("weeks", (30 + 2 * PATIENTS.marker - 3 * PATIENTS.died).round(), PATIENTS.days // 7),
+        ("month", np.arange(300) % 12 + 1, PATIENTS.days // 30),
+        ("school", np.arange(300) % 18, np.arange(300) % 18 + 101),
+        ("hospital", ["yes", "no"] * 150, ["north", "south"] * 150),
+    ],
+    ids=["weeks", "month", "school", "hospital"],
+)
+def test_init_leaves_out_a_time_or_a_centre_only_if_its_values_agree(name, predictor, no_predictor):
+    frame = PATIENTS.drop(columns="days")
+    assert name in predictors_of(initialised(frame.assign(**{name: predictor}), "died"))
+    assert f"CHECK: Column '{name}' is named like" in Path("data.yaml").read_text()
+    assert name not in predictors_of(initialised(frame.assign(**{name: no_predictor}), "died"))

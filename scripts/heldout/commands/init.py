@@ -19,7 +19,7 @@ from heldout.data.cohorts import clean_cohorts
 from heldout.data.doubts import quoted
 from heldout.data.leakage import Endpoint
 from heldout.data.long_format import why_not_per_row
-from heldout.data.profile import Profile, describe_column, profile_columns
+from heldout.data.profile import Profile, caution_about_name, describe_column, profile_columns
 from heldout.data.repeats import is_named_like_id, is_repeating_id, repeated_patients
 from heldout.data.variables import Variables
 from heldout.errors import UserError, concerning
@@ -115,6 +115,8 @@ def _choose_predictors(draft: Draft, rows: Ints, endpoint: Endpoint) -> list[Pro
             elif p.column and (why := why_not_per_row(p.column.values[rows], patient_of_row)):
                 profiles[position] = replace(p, unfit=why)
     draft.in_columns |= {p.name: Choice.of(p.doubt) for p in profiles if p.doubt and not p.unfit}
+    cautions = (caution_about_name(p, endpoint.outcome) for p in profiles if not p.unfit)
+    draft.at_formula += [Choice("", caution) for caution in cautions if caution]
     return profiles
 
 
@@ -137,6 +139,7 @@ def _draft_lines(draft: Draft, profiles: list[Profile], incomplete: bool) -> lis
         "models:",
         "  main:",
         "    # Keep only what is known at the moment of prediction. Try rcs(age, 4) or a * b.",
+        *(line for choice in draft.at_formula for line in choice.lines(4)),
         f"    formula: {quoted(_formula(profiles))}",
     ]
 

@@ -37,10 +37,10 @@ class Choice:
         )
 
     def lines(self, indent: int) -> list[str]:
-        """Return the line, below its comments."""
+        """Return the line, if there is one, below its comments."""
         remarks = [f"CHECK: {self.why}", self.instead] if self.why else []
         comments = [f"# {comment(text)}" for text in remarks if text]
-        return [" " * indent + line for line in [*comments, self.line]]
+        return [" " * indent + line for line in [*comments, self.line] if line]
 
 
 @dataclass
@@ -52,11 +52,13 @@ class Draft:
     # These two have one line for each variable, by its name.
     in_derive: dict[str, Choice] = field(default_factory=dict)
     in_columns: dict[str, Choice] = field(default_factory=dict)
+    at_formula: list[Choice] = field(default_factory=list)
     at_top: list[Choice] = field(default_factory=list)
 
     @property
     def choices(self) -> list[Choice]:
-        return [*self.in_data, *self.in_derive.values(), *self.in_columns.values(), *self.at_top]
+        for_variables = [*self.in_derive.values(), *self.in_columns.values()]
+        return [*self.in_data, *for_variables, *self.at_formula, *self.at_top]
 
     def rows_with(self, *names: str) -> Ints:
         """Return the rows in which all of these variables have a value."""

@@ -11,11 +11,17 @@ from heldout.arrays import Flags, Floats
 from heldout.data.association import commonest, likelihood_ratio, rank_comparison
 from heldout.table import Column
 
-_TIME_NAME = re.compile(
-    r"^(t|days?|weeks?|months?|years|[a-z]{0,2}times?)$|^time(?!s)|[\W_]time$|fu[\W_]?(time|days|months|y)"
-    r"|follow|lenfol|^surv|(days|months|years)[\W_]?(to|until)"
+_FOLLOW_UP_NAME = re.compile(
+    r"fu[\W_]?(time|days|months|y)|follow(?!er)|lenfol|^surv(?!e)"
+    r"|(time|days|months|years)[\W_]?(to|until)[\W_]?(death|event|last)"
     r"|^(date[\W_]?(of[\W_]?)?)?last[\W_]?(seen|contact|alive)([\W_]?date)?$"
     r"|^(os|pfs|dfs|rfs|efs|dss)[\W_]?(time|days|months|years)?$",
+    re.IGNORECASE,
+)
+# Such a name may as well be that of a gestational age, a calendar month or a time of day.
+_TIME_NAME = re.compile(
+    r"^(t|days?|weeks?|months?|years|[a-z]{0,2}times?)$|^time(?!s)|[\W_]time$"
+    r"|(days|months|years)[\W_]?(to|until)",
     re.IGNORECASE,
 )
 _ROLE_WORDS = re.compile(r"(time|day|week|month|year|event)s?|status|cens(or(ed)?)?|cnsr|flag|to|")
@@ -49,17 +55,32 @@ def is_follow_up(name: str, column: Column, y: Floats, outcome_name: str) -> boo
     time, y = column.values[seen], y[seen]
     if len(time) < 10 or time.min() < 0:
         return False
-    is_named = bool(_TIME_NAME.search(name)) or bool(
+    is_named = bool(_FOLLOW_UP_NAME.search(name)) or bool(
         _UNIT_WORDS.search(name) and _stem(name) == _stem(outcome_name) != ""
     )
     at_end = time == time.max()
-    if not (is_named or at_end.sum() > 1) or len(np.unique(y)) != 2 or len(np.unique(time)) < 10:
+    is_possible = is_named or _TIME_NAME.search(name) or at_end.sum() > 1
+    if not is_possible or len(np.unique(y)) != 2 or len(np.unique(time)) < 10:
         return False
+    if _TIME_NAME.search(name) and _is_cut_short(time, y == y.max()):
+        return True
     shorter, longer = sorted((y == y.min(), y == y.max()), key=lambda rows: np.median(time[rows]))
     # Where follow-up has a fixed end, most of those without the event reach it, and few others.
     runs_out = at_end[longer].mean() > 0.5 and at_end[shorter].mean() < 0.05
     # On a scale, the others pile up at the opposite end. Events are spread over time.
     return is_named or bool(runs_out and (time[shorter] == time.min()).mean() < 0.5)
+
+
+def _is_cut_short(time: Floats, has_outcome: Flags) -> bool:
+    """Return whether the times start near 0 and are shorter for one outcome, as follow-up is."""
+    chance, z = rank_comparison(time, has_outcome)
+    return bool(time.min() < np.median(time) / 3 and abs(chance - 0.5) > 0.08 and abs(z) > 2)
+
+
+def is_named_like_time(name: str, column: Column) -> bool:
+    """Return whether it could be a follow-up time, to judge by its name and its type alone."""
+    is_named = bool(_TIME_NAME.search(name))
+    return is_named and column.levels is None and len(column.present()) >= 10
 
 
 def tracks_time(

@@ -10,10 +10,12 @@ from heldout.config.spec import NO_RULE, ColumnRule, Reading
 from heldout.data import doubts
 from heldout.data.leakage import Endpoint, find_leaks
 from heldout.data.long_format import ON_OTHER_ROWS, bookkeeping, is_on_other_rows
+from heldout.data.other_endpoints import is_named_like_time
 from heldout.data.repeats import is_named_like_centre
 from heldout.data.variables import Variables
 from heldout.dates import are_dates
 from heldout.errors import UserError, listing
+from heldout.outcomes.outcome import MOST_CODES
 from heldout.read.codes import means_missing
 from heldout.read.columns import read_column
 from heldout.read.raw import RawTable
@@ -22,6 +24,7 @@ from heldout.table import Column
 _MOST_MISSING = 0.3
 _MOST_DROPPED = 0.1
 _MOST_LEVELS = 20
+_MOST_SCHOOL_YEARS = 25
 
 
 @dataclass(frozen=True)
@@ -127,7 +130,7 @@ def _first_look(variables: Variables, name: str, rows: Ints) -> Profile:
         return Profile(name, describe_column(column.take(rows)), unfit)
     if are_dates(column.levels or ()):
         return Profile(name, "dates", "it holds dates, which can serve as split.date")
-    if is_named_like_centre(name):
+    if is_named_like_centre(name) and _could_be_centre(name, column):
         unfit = f"it looks like a centre; try `centre: {doubts.quoted(name)}`"
         return Profile(name, describe_column(column), unfit)
     if unfit := bookkeeping(name):
@@ -147,6 +150,35 @@ def _first_look(variables: Variables, name: str, rows: Ints) -> Profile:
     if unfit and rule.missing:
         unfit += f", with {listing(rule.missing)} taken as missing"
     return Profile(name, describe_column(in_rows), unfit, doubt, gaps=gaps, column=column)
+
+
+def _could_be_centre(name: str, column: Column) -> bool:
+    """Return whether the values could name centres, and are no answer or amount."""
+    values = column.present()
+    if column.levels is not None:
+        return not {level.casefold() for level in column.levels} <= {"yes", "no", "true", "false"}
+    is_schooling = name.casefold() == "school" and values.max(initial=0) <= _MOST_SCHOOL_YEARS
+    return not (is_schooling or set(values) == {0, 1} or (values > np.floor(values)).any())
+
+
+def caution_about_name(profile: Profile, outcome: Column) -> str:
+    """Return what to check about a predictor that is kept in spite of its name, if anything."""
+    name = profile.name
+    if is_named_like_centre(name):
+        return (
+            f"Column '{name}' is named like a centre, but its values look like a predictor's. If it "
+            f"is the centre, take it out of the formula and write `centre: {doubts.quoted(name)}`."
+        )
+    if (
+        profile.column
+        and is_named_like_time(name, profile.column)
+        and len(outcome.present()) <= MOST_CODES
+    ):
+        return (
+            f"Column '{name}' is named like a time, but does not behave as follow-up does. If it is "
+            "not known at the moment of prediction, take it out of the formula."
+        )
+    return ""
 
 
 def _why_unfit(column: Column) -> str:
