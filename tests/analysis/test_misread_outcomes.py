@@ -142,7 +142,7 @@ def test_init_tells_censoring_from_the_event_in_other_codings(name, values):
     "values",
     [
         RNG.negative_binomial(1, 0.6, 300),
-        RNG.negative_binomial(1, 0.1, 300),
+        RNG.negative_binomial(1, 1 / (1 + 7 * np.exp((PATIENTS.age - 62) / 9))),
         np.repeat([0, 1, 2, 3, 4], [120, 80, 50, 30, 20]),
         RNG.integers(0, 7, 300),
         RNG.integers(3, 16, 300),
@@ -157,6 +157,13 @@ def test_a_count_or_a_grade_is_fitted_by_linear_regression_only_on_request(value
     assert_array_equal(cleaned(answered(config, 1))["main"].y, values)
     assert_array_equal(cleaned(initialised(frame, "y"))["main"].y, values)
     assert "CHECK: The outcome 'y'" in Path("data.yaml").read_text()
+
+
+def test_a_long_scale_stops_only_if_many_predictions_would_be_impossible():
+    mean = 9 * np.exp(0.9 * (PATIENTS.marker - 5))
+    frame = PATIENTS.assign(y=np.random.default_rng(1).negative_binomial(3, 3 / (3 + mean)))
+    assert cleaned(configured(frame, "age + sex"))["main"].n == 300
+    assert "looks like a count or a grade" in stop_message(configured(frame, "age + marker"))
 
 
 def test_init_declares_both_the_code_and_the_type_of_a_count():

@@ -48,7 +48,7 @@ def clean_cohorts(spec: Cleaning) -> dict[str, Cleaned]:
         )
         by_dot = [name for name in needs.predictors if name not in named]
         doubts += missing_time_doubts(variables, spec, flow.kept)
-        doubts += outcome_doubts(variables, spec, flow.kept)
+        doubts += outcome_doubts(variables, spec, flow.kept, needs.predictors)
         doubts += predictor_doubts(variables, spec, flow.kept, dot, by_dot)
         refuse_predictors_on_other_rows(variables, spec.outcome, needs.predictors, flow.kept)
         repeats = undeclared_repeats(variables, spec, flow.kept)

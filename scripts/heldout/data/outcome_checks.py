@@ -18,6 +18,9 @@ from heldout.words import exact
 
 # The Glasgow Coma Scale has 13 grades. A longer scale is treated as an amount.
 _MOST_GRADES = 13
+# The size of the least-squares fit that looks for impossible predictions.
+_MOST_FITTED_ROWS = 5000
+_MOST_FITTED_COLUMNS = 200
 _NAMED_CENSORING = re.compile(r"(?<![a-z])(cnsr|cens(or(ed|ing)?)?)(?![a-z])|cnsr$", re.IGNORECASE)
 _NAMED_SURVIVING = re.compile(r"(is[\W_]?)?(alive|survived|living|.*[\W_]free)", re.IGNORECASE)
 
@@ -89,6 +92,33 @@ def _count_or_grade(column: Column) -> str:
     if (is_scale or len(distinct) <= MOST_CODES) and len(values) >= 5 * len(distinct):
         return f"looks like a grade: it has only {len(distinct)} values, from {low:g} to {high:g}"
     return ""
+
+
+def suits_linear_model(outcome: Column, predictors: Sequence[Column]) -> bool:
+    """Return whether linear regression suits a long scale, such as a questionnaire's total.
+
+    That is so if few patients are at its floor, and least squares predicts hardly any below it.
+    """
+    y, distinct = outcome.values, outcome.present()
+    if outcome.levels is not None or len(distinct) <= _MOST_GRADES:
+        return False
+    width = sum(len(column.levels or (0,)) for column in predictors)
+    if (y == distinct[0]).mean() > 0.2 or width > min(len(y) / 2, _MOST_FITTED_COLUMNS):
+        return False
+    rows = slice(None, None, len(y) // _MOST_FITTED_ROWS + 1)
+    y, columns = y[rows], [np.ones(len(y[rows]))]
+    for column in predictors:
+        x = column.values[rows]
+        if column.levels is not None:
+            columns += [1.0 * (x == level) for level in range(len(column.levels))]
+        elif (known := np.abs(x) < limits.MAGNITUDE).any():
+            centred = np.where(known, x - x[known].mean(), 0)
+            columns.append(centred / (np.abs(centred).max() or 1))
+    if not np.abs(y).max() < limits.MAGNITUDE:
+        return False
+    design = np.column_stack(columns)
+    predicted = design @ np.linalg.lstsq(design, y)[0]
+    return bool((predicted < distinct[0]).mean() <= 0.02)
 
 
 def doubt_about_censoring_flag(name: str, outcome: Column, time: Floats | None) -> Doubt | None:

@@ -11,7 +11,11 @@ from heldout.data.doubts import Doubt
 from heldout.data.follow_up import doubt_about_day_numbers, doubt_about_missing_times
 from heldout.data.leakage import Endpoint, find_leaks
 from heldout.data.long_format import bookkeeping
-from heldout.data.outcome_checks import doubt_about_amount, doubt_about_censoring_flag
+from heldout.data.outcome_checks import (
+    doubt_about_amount,
+    doubt_about_censoring_flag,
+    suits_linear_model,
+)
 from heldout.data.overlap import disagreeing, identical_rows, rows_with_same_id
 from heldout.data.repeats import Repeats, repeated_patients
 from heldout.data.variables import Variables
@@ -54,7 +58,9 @@ def missing_time_doubts(variables: Variables, spec: Cleaning, eligible: Flags) -
     return [doubt] if doubt else []
 
 
-def outcome_doubts(variables: Variables, spec: Cleaning, eligible: Flags) -> list[Doubt]:
+def outcome_doubts(
+    variables: Variables, spec: Cleaning, eligible: Flags, predictors: list[str]
+) -> list[Doubt]:
     """Return the doubts about what the development data's outcome and time stand for."""
     rows, time = _with_outcome(variables, spec, eligible), None
     possible: list[Doubt | None] = []
@@ -72,7 +78,10 @@ def outcome_doubts(variables: Variables, spec: Cleaning, eligible: Flags) -> lis
         in_file = spec.outcome not in variables.rules
         ignored = doubts.missing_codes(variables, spec.outcome, rows, rule, True) if in_file else []
         definition = variables.rules.get(spec.outcome)
-        possible.append(doubt_about_amount(spec.outcome, outcome, ignored, definition))
+        if doubt := doubt_about_amount(spec.outcome, outcome, ignored, definition):
+            columns = [variables[name].take(rows) for name in predictors]
+            # A code for missing would distort the fit, so the doubt stands until it is declared.
+            possible.append(doubt if ignored or not suits_linear_model(outcome, columns) else None)
     return [doubt for doubt in possible if doubt]
 
 
