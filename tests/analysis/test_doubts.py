@@ -212,3 +212,13 @@ def test_a_scale_whose_top_marks_the_event_is_no_follow_up_time():
 def test_init_names_what_makes_a_penalty_necessary(capsys):
     started(BASE.assign(total=BASE.x1 + BASE.x2))
     assert "'total' is redundant" in capsys.readouterr().out
+
+
+def test_a_group_that_is_lost_with_the_incomplete_rows_is_blamed_on_what_it_lacks():
+    frame = BASE.assign(sex=["F", "M"] * 150, parity=[0, None, 1, None, 2, None] * 50)
+    frame.loc[:9, "x1"] = np.nan
+    message = stop_message(configured(frame, "x1 + sex + parity", data={"missing": "drop"}))
+    assert "'sex' is F in every row that is left" in message
+    assert "all 150 rows with another value: they lack 'parity'." in message
+    frame["rare"] = (frame.index < 3) * 1
+    assert cleaned(configured(frame, "x1 + sex + rare", data={"missing": "drop"}))["main"].n == 290

@@ -9,6 +9,7 @@ from heldout.arrays import Flags
 from heldout.config.spec import Cleaning, Cohort
 from heldout.data import weights
 from heldout.data.censoring import censoring_columns
+from heldout.data.complete_cases import refuse_lost_group
 from heldout.data.repeats import Repeats
 from heldout.data.variables import Variables
 from heldout.errors import UserError, concerning, listing
@@ -130,7 +131,14 @@ def clean(
     if incomplete := [name for name in needs.complete if counts[name]]:
         rows = np.logical_or.reduce([gaps[name] for name in incomplete])
         incomplete.sort(key=lambda name: -counts[name])
+        dropped = rows & flow.kept
         flow.remove(rows, "missing_predictor", listing(incomplete, 4))
+        if main is None:
+            developed = (demand for demand in spec.demands if not (demand.existing or demand.given))
+            inputs = {
+                name: table[name] for demand in developed for name in demand.inputs(needs.dot)
+            }
+            refuse_lost_group(inputs, {name: gaps[name] for name in incomplete}, dropped, flow.kept)
 
     prevalence, time_factor = (
         (cohort.prevalence, cohort.time_factor) if cohort else (spec.prevalence, None)
