@@ -156,8 +156,8 @@ def _patient(
         return None if found.measured else found.column, Choice.of(doubt)
     for column in (p.name for p in profiles if p.is_id and is_named_like_id(p.name)):
         return column, Choice(f"id: {quoted(column)} # rows that share it count as one patient")
-    for column in (p.name for p in profiles if p.name in variables.raw.columns):
-        is_readable = is_named_like_id(column) and variables.glance(column)
+    for column in (p.name for p in profiles if is_named_like_id(p.name)):
+        is_readable = column in variables.raw.columns and variables.glance(column)
         if is_readable and is_repeating_id(column, variables.identifiers(column).values[rows]):
             why = (
                 f"Column '{column}' is named like an id and its values repeat, but rows that share "

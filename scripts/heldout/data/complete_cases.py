@@ -1,4 +1,4 @@
-"""Check that dropping the rows with missing predictors does not remove a whole group of patients."""
+"""Check that dropping the rows with missing predictors does not remove a whole group."""
 
 from collections.abc import Mapping
 

@@ -86,7 +86,7 @@ def find_leaks(
 
     leaks, times = {}, {}
     for name, column in columns.items():
-        if is_follow_up(name, column, ending, endpoint.name):
+        if is_follow_up(name, column, ending, endpoint.name, endpoint.time is not None):
             leaks[name], times[name] = Leak(_FOLLOW_UP), column.values
         elif _restates_outcome(column, outcome.values):
             leaks[name] = Leak(_RESTATES)

@@ -1,4 +1,4 @@
-"""Recognise a column that is a monotone function of another, such as its logarithm or a cut of it."""
+"""Recognise a monotone function of the outcome or the time, such as a logarithm or a cut."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -10,6 +10,7 @@ from heldout.table import Column
 
 # A gap between two groups is compared with this many steps between values on either side of it.
 _NEARBY_STEPS = 5
+_MOST_CUT_GROUPS = 10
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,10 @@ def monotone_relation(column: Column, response: SortedResponse, least_evidence: 
         return ""
     distinct = len(np.unique(x))
     if distinct <= len(starts) and _is_cut_of(x, y, least_evidence):
-        return "is a cut of" if distinct <= 10 else "is a monotone function of"
+        return "is a cut of" if distinct <= _MOST_CUT_GROUPS else "is a monotone function of"
     if distinct > len(starts) and column.levels is None and _is_cut_of(y, x, least_evidence):
-        return "is the measurement whose cut gives" if len(starts) <= 10 else "always moves with"
+        is_cut = len(starts) <= _MOST_CUT_GROUPS
+        return "is a measurement that was cut to give" if is_cut else "is a monotone function of"
     return ""
 
 
@@ -72,4 +74,5 @@ def _is_cut_of(coarse: Floats, fine: Floats, least_evidence: float) -> bool:
     gaps = values[before + 1] - values[before]
     low = values[np.maximum(before - _NEARBY_STEPS, 0)]
     high = values[np.minimum(before + 1 + _NEARBY_STEPS, len(values) - 1)]
-    return bool((2 * gaps <= high - low).mean() > 0.5)
+    is_narrow = 2 * gaps <= high - low
+    return bool(is_narrow.all() if len(gaps) < _MOST_CUT_GROUPS else is_narrow.mean() > 0.5)

@@ -47,8 +47,11 @@ def _stem(name: str) -> str:
     return " ".join(word for word in words if not _ROLE_WORDS.fullmatch(word))
 
 
-def is_follow_up(name: str, column: Column, y: Floats, outcome_name: str) -> bool:
-    """Return whether it is the time until a binary outcome, which nobody knows in advance."""
+def is_follow_up(name: str, column: Column, y: Floats, outcome_name: str, has_time: bool) -> bool:
+    """Return whether it is the time until a binary outcome, which nobody knows in advance.
+
+    If the analysis `has_time`, a skewed duration is no sign: `tracks_time` can judge it better.
+    """
     if column.levels is not None:
         return False
     seen = ~np.isnan(column.values + y)
@@ -62,7 +65,7 @@ def is_follow_up(name: str, column: Column, y: Floats, outcome_name: str) -> boo
     is_possible = is_named or _TIME_NAME.search(name) or at_end.sum() > 1
     if not is_possible or len(np.unique(y)) != 2 or len(np.unique(time)) < 10:
         return False
-    if _TIME_NAME.search(name) and _is_cut_short(time, y == y.max()):
+    if _TIME_NAME.search(name) and _behaves_as_follow_up(time, y == y.max(), has_time):
         return True
     shorter, longer = sorted((y == y.min(), y == y.max()), key=lambda rows: np.median(time[rows]))
     # Where follow-up has a fixed end, most of those without the event reach it, and few others.
@@ -71,10 +74,13 @@ def is_follow_up(name: str, column: Column, y: Floats, outcome_name: str) -> boo
     return is_named or bool(runs_out and (time[shorter] == time.min()).mean() < 0.5)
 
 
-def _is_cut_short(time: Floats, has_outcome: Flags) -> bool:
-    """Return whether the times start near 0 and are shorter for one outcome, as follow-up is."""
+def _behaves_as_follow_up(time: Floats, has_outcome: Flags, needs_association: bool) -> bool:
+    """Return whether the times start near 0, and are shorter for one outcome or are skewed."""
+    low, median, high = np.quantile(time, [0.1, 0.5, 0.9])
     chance, z = rank_comparison(time, has_outcome)
-    return bool(time.min() < np.median(time) / 3 and abs(chance - 0.5) > 0.08 and abs(z) > 2)
+    is_associated = abs(chance - 0.5) > 0.08 and abs(z) > 2
+    is_skewed = high - median > 1.5 * (median - low) and not needs_association
+    return bool(time.min() <= median / 3 and (is_associated or is_skewed))
 
 
 def is_named_like_time(name: str, column: Column) -> bool:
@@ -128,7 +134,7 @@ def tracks_time(
 def _vary_together(values: Floats, time: Floats, rows: Flags) -> bool:
     """Return whether the values rise with the time in these rows.
 
-    Where many patients are followed about equally long, any constant has a steady ratio to the time.
+    Where many patients are followed about equally long, a constant has a steady ratio to the time.
     """
     values, time = values[rows], time[rows]
     if len(np.unique(time)) < 8 or len(np.unique(values)) < 4:

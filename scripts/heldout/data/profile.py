@@ -69,7 +69,7 @@ def likely_rule(
 ) -> tuple[ColumnRule, doubts.Doubt | None]:
     """Return the likelier rule for an outcome or a time, and the doubt that it settles.
 
-    The doubt's first answer is that rule. Only `rows` are looked at, or all of them if that is None.
+    The doubt's first answer is that rule. Only `rows` are looked at, or all if that is None.
     """
     column, words = _stray_cells(variables, name)
     if with_digits := [cell for cell in words if any(map(str.isdigit, cell))]:
@@ -153,12 +153,12 @@ def _first_look(variables: Variables, name: str, rows: Ints) -> Profile:
 
 
 def _could_be_centre(name: str, column: Column) -> bool:
-    """Return whether the values could name centres, and are no answer or amount."""
+    """Return whether the values could name centres, being neither yes/no nor years of schooling."""
     values = column.present()
     if column.levels is not None:
         return not {level.casefold() for level in column.levels} <= {"yes", "no", "true", "false"}
     is_schooling = name.casefold() == "school" and values.max(initial=0) <= _MOST_SCHOOL_YEARS
-    return not (is_schooling or set(values) == {0, 1} or (values > np.floor(values)).any())
+    return not (is_schooling or set(values) == {0, 1})
 
 
 def caution_about_name(profile: Profile, outcome: Column) -> str:
@@ -166,8 +166,8 @@ def caution_about_name(profile: Profile, outcome: Column) -> str:
     name = profile.name
     if is_named_like_centre(name):
         return (
-            f"Column '{name}' is named like a centre, but its values look like a predictor's. If it "
-            f"is the centre, take it out of the formula and write `centre: {doubts.quoted(name)}`."
+            f"Column '{name}' is named like a centre, but its values look like a predictor's. If "
+            f"it is the centre, move it from the formula to `centre: {doubts.quoted(name)}`."
         )
     if (
         profile.column
@@ -175,8 +175,8 @@ def caution_about_name(profile: Profile, outcome: Column) -> str:
         and len(outcome.present()) <= MOST_CODES
     ):
         return (
-            f"Column '{name}' is named like a time, but does not behave as follow-up does. If it is "
-            "not known at the moment of prediction, take it out of the formula."
+            f"Column '{name}' is named like a time, but does not behave as follow-up does. If it "
+            "is not known at the moment of prediction, take it out of the formula."
         )
     return ""
 

@@ -3,7 +3,8 @@
 Two rows of a patient agree in their other values. So do two rows of the same age, but no more than
 rows of neighbouring ages do, and two rows of a site or a diagnosis hardly agree at all. Pairs of
 rows with the same value are therefore compared with pairs that have neighbouring values. A file
-may be numbered after sorting, so small groups under an id's name are also compared with random pairs.
+may be numbered after sorting, so a column that is named like an id is also tried against random
+pairs.
 """
 
 import re
