@@ -133,8 +133,9 @@ def test_an_id_is_found_in_a_file_that_was_numbered_after_sorting():
     assert initialised(frame, "y")["data"]["id"] == "id"
 
 
-def test_an_id_whose_rows_are_unrelated_is_no_stop_but_init_mentions_it():
-    frame = BASE.assign(id=np.arange(300) % 150)
+def test_an_id_whose_outcomes_are_unrelated_is_no_stop_but_init_mentions_it():
+    physician = np.arange(300) % 100
+    frame = BASE.assign(id=physician, site=physician // 20)
     assert cleaned(configured(frame, "x1"))["main"].n == 300
     assert "id" not in initialised(frame, "y")["data"]
     assert "CHECK: Column 'id' is named like an id" in Path("data.yaml").read_text()

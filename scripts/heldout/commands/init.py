@@ -161,7 +161,7 @@ def _patient(
         if is_readable and is_repeating_id(column, variables.identifiers(column).values[rows]):
             why = (
                 f"Column '{column}' is named like an id and its values repeat, but rows that share "
-                "one are no more alike than others. Assumed: every row is a different patient."
+                "one do not look like one patient. Assumed: every row is a different patient."
             )
             return None, Choice(f"# id: {quoted(column)} # if such rows are one patient", why)
     return None, Choice("# id: patient # if a patient can have several rows")

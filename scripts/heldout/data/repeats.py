@@ -3,8 +3,8 @@
 Two rows of a patient agree in their other values. So do two rows of the same age, but no more than
 rows of neighbouring ages do, and two rows of a site or a diagnosis hardly agree at all. Pairs of
 rows with the same value are therefore compared with pairs that have neighbouring values. A file
-may be numbered after sorting, so a column that is named like an id is also tried against random
-pairs.
+may be numbered after sorting, so under an id's name the outcomes are also compared with those of
+random pairs.
 """
 
 import re
@@ -103,10 +103,13 @@ def repeated_patients(
             if other != name and not (column.levels and len(column.levels) == len(sizes))
         }
         alike = likeness(others, first, second, control)
-        if is_repeating_id(name, values) and not _is_patient(name, alike, outcome, sizes, measured):
-            strangers = np.random.default_rng(0).choice(rows, len(first))
-            alike = likeness(others, first, second, strangers)
-        if _is_patient(name, alike, outcome, sizes, measured):
+        is_patient = _is_patient(name, alike, outcome, sizes, measured)
+        if not is_patient and is_repeating_id(name, values):
+            # Only the outcome counts here, since a physician's patients also share a site.
+            random_rows = np.random.default_rng(0).choice(rows, len(first))
+            alike = likeness({outcome: witnesses[outcome]}, first, second, random_rows)
+            is_patient = bool(alike.certain) and alike.mean > 0.15
+        if is_patient:
             found.append(
                 Repeats(
                     name,
