@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from data_checks import pasted
+from data_checks import cleaned, initialised, pasted, stop_message
 from heldout.cli import main
 from heldout.data.codes import suspected_codes
 from heldout.errors import UserError
@@ -124,6 +124,23 @@ def test_a_site_a_diagnosis_and_an_age_are_no_patients():
     assert analyse(frame, "x1 + age").measure("auc").n == 600
 
 
+def test_an_id_is_found_in_a_file_that_was_numbered_after_sorting():
+    rng = np.random.default_rng(3)
+    visits = 1 * (rng.normal(size=(400, 1)) * 2 + rng.normal(size=(400, 3)) > 1)
+    frame = pd.DataFrame({"id": np.repeat(range(400), 3), "x1": rng.normal(size=1200)})
+    frame["y"] = visits[np.argsort(visits @ [4, 2, 1])].ravel()
+    assert "'id' has 400 different values" in stop_message(configured(frame, "x1"))
+    assert initialised(frame, "y")["data"]["id"] == "id"
+
+
+def test_an_id_whose_outcomes_are_unrelated_is_no_stop_but_init_mentions_it():
+    physician = np.arange(300) % 100
+    frame = BASE.assign(id=physician, site=physician // 20)
+    assert cleaned(configured(frame, "x1"))["main"].n == 300
+    assert "id" not in initialised(frame, "y")["data"]
+    assert "CHECK: Column 'id' is named like an id" in Path("data.yaml").read_text()
+
+
 def test_a_few_repeated_patients_are_a_finding():
     frame = simulated(500, 6).assign(id=range(500))
     outcome = analyse(pd.concat([frame, frame[:12]]), "x1")
@@ -196,3 +213,13 @@ def test_a_scale_whose_top_marks_the_event_is_no_follow_up_time():
 def test_init_names_what_makes_a_penalty_necessary(capsys):
     started(BASE.assign(total=BASE.x1 + BASE.x2))
     assert "'total' is redundant" in capsys.readouterr().out
+
+
+def test_a_group_that_is_lost_with_the_incomplete_rows_is_blamed_on_what_it_lacks():
+    frame = BASE.assign(sex=["F", "M"] * 150, parity=[0, None, 1, None, 2, None] * 50)
+    frame.loc[:9, "x1"] = np.nan
+    message = stop_message(configured(frame, "x1 + sex + parity", data={"missing": "drop"}))
+    assert "'sex' is F in every row that is left" in message
+    assert "all 150 rows with another value: they lack 'parity'." in message
+    frame["rare"] = (frame.index < 3) * 1
+    assert cleaned(configured(frame, "x1 + sex + rare", data={"missing": "drop"}))["main"].n == 290

@@ -142,7 +142,7 @@ def test_init_tells_censoring_from_the_event_in_other_codings(name, values):
     "values",
     [
         RNG.negative_binomial(1, 0.6, 300),
-        RNG.negative_binomial(1, 0.1, 300),
+        RNG.negative_binomial(1, 1 / (1 + 7 * np.exp((PATIENTS.age - 62) / 9))),
         np.repeat([0, 1, 2, 3, 4], [120, 80, 50, 30, 20]),
         RNG.integers(0, 7, 300),
         RNG.integers(3, 16, 300),
@@ -159,6 +159,13 @@ def test_a_count_or_a_grade_is_fitted_by_linear_regression_only_on_request(value
     assert "CHECK: The outcome 'y'" in Path("data.yaml").read_text()
 
 
+def test_a_long_scale_stops_only_if_many_predictions_would_be_impossible():
+    mean = 9 * np.exp(0.9 * (PATIENTS.marker - 5))
+    frame = PATIENTS.assign(y=np.random.default_rng(1).negative_binomial(3, 3 / (3 + mean)))
+    assert cleaned(configured(frame, "age + sex"))["main"].n == 300
+    assert "looks like a count or a grade" in stop_message(configured(frame, "age + marker"))
+
+
 def test_init_declares_both_the_code_and_the_type_of_a_count():
     counts = np.append(RNG.negative_binomial(1, 0.3, 290), [-99] * 10)
     config = initialised(PATIENTS[["age"]].assign(y=counts), "y")
@@ -172,3 +179,21 @@ def test_init_declares_both_the_code_and_the_type_of_a_count():
 )
 def test_an_amount_needs_no_answer(values):
     assert_array_equal(cleaned(configured(PATIENTS.assign(y=values), "age"))["main"].y, values)
+
+
+@pytest.mark.parametrize("codes", [[], [999]])
+def test_init_keeps_the_zeros_of_an_outcome(codes):
+    load = np.random.default_rng(1).normal(9, 1.2, 300).round(2)
+    load[:20], load[20 : 20 + 5 * len(codes)] = 0, 999
+    config = initialised(PATIENTS[["age"]].assign(y=load), "y")
+    assert config["data"]["columns"]["y"] == {"missing": codes}
+    assert cleaned(config)["main"].n == 300 - 5 * len(codes)
+    assert "Assumed: 0 is a real value" in Path("data.yaml").read_text()
+
+
+@pytest.mark.parametrize(("zeros", "codes"), [(10, [0]), (90, [])])
+def test_init_drops_only_a_few_patients_for_a_time_of_zero(zeros, codes):
+    days = np.random.default_rng(1).normal(900, 100, 300).round()
+    days[:zeros] = 0
+    config = initialised(PATIENTS.assign(days=days), "died", "days")
+    assert config["data"]["columns"]["days"] == {"missing": codes}

@@ -19,8 +19,8 @@ from heldout.data.cohorts import clean_cohorts
 from heldout.data.doubts import quoted
 from heldout.data.leakage import Endpoint
 from heldout.data.long_format import why_not_per_row
-from heldout.data.profile import Profile, describe_column, profile_columns
-from heldout.data.repeats import is_named_like_id, repeated_patients
+from heldout.data.profile import Profile, caution_about_name, describe_column, profile_columns
+from heldout.data.repeats import is_named_like_id, is_repeating_id, repeated_patients
 from heldout.data.variables import Variables
 from heldout.errors import UserError, concerning
 from heldout.formula.design import count_columns
@@ -115,6 +115,8 @@ def _choose_predictors(draft: Draft, rows: Ints, endpoint: Endpoint) -> list[Pro
             elif p.column and (why := why_not_per_row(p.column.values[rows], patient_of_row)):
                 profiles[position] = replace(p, unfit=why)
     draft.in_columns |= {p.name: Choice.of(p.doubt) for p in profiles if p.doubt and not p.unfit}
+    cautions = (caution_about_name(p, endpoint.outcome) for p in profiles if not p.unfit)
+    draft.at_formula += [Choice("", caution) for caution in cautions if caution]
     return profiles
 
 
@@ -137,6 +139,7 @@ def _draft_lines(draft: Draft, profiles: list[Profile], incomplete: bool) -> lis
         "models:",
         "  main:",
         "    # Keep only what is known at the moment of prediction. Try rcs(age, 4) or a * b.",
+        *(line for choice in draft.at_formula for line in choice.lines(4)),
         f"    formula: {quoted(_formula(profiles))}",
     ]
 
@@ -153,6 +156,14 @@ def _patient(
         return None if found.measured else found.column, Choice.of(doubt)
     for column in (p.name for p in profiles if p.is_id and is_named_like_id(p.name)):
         return column, Choice(f"id: {quoted(column)} # rows that share it count as one patient")
+    for column in (p.name for p in profiles if is_named_like_id(p.name)):
+        is_readable = column in variables.raw.columns and variables.glance(column)
+        if is_readable and is_repeating_id(column, variables.identifiers(column).values[rows]):
+            why = (
+                f"Column '{column}' is named like an id and its values repeat, but rows that share "
+                "one do not look like one patient. Assumed: every row is a different patient."
+            )
+            return None, Choice(f"# id: {quoted(column)} # if such rows are one patient", why)
     return None, Choice("# id: patient # if a patient can have several rows")
 
 

@@ -11,11 +11,17 @@ from heldout.arrays import Flags, Floats
 from heldout.data.association import commonest, likelihood_ratio, rank_comparison
 from heldout.table import Column
 
-_TIME_NAME = re.compile(
-    r"^(t|days?|weeks?|months?|years|[a-z]{0,2}times?)$|^time(?!s)|[\W_]time$|fu[\W_]?(time|days|months|y)"
-    r"|follow|lenfol|^surv|(days|months|years)[\W_]?(to|until)"
+_FOLLOW_UP_NAME = re.compile(
+    r"fu[\W_]?(time|days|months|y)|follow(?!er)|lenfol|^surv(?!e)"
+    r"|(time|days|months|years)[\W_]?(to|until)[\W_]?(death|event|last)"
     r"|^(date[\W_]?(of[\W_]?)?)?last[\W_]?(seen|contact|alive)([\W_]?date)?$"
     r"|^(os|pfs|dfs|rfs|efs|dss)[\W_]?(time|days|months|years)?$",
+    re.IGNORECASE,
+)
+# Such a name may as well be that of a gestational age, a calendar month or a time of day.
+_TIME_NAME = re.compile(
+    r"^(t|days?|weeks?|months?|years|[a-z]{0,2}times?)$|^time(?!s)|[\W_]time$"
+    r"|(days|months|years)[\W_]?(to|until)",
     re.IGNORECASE,
 )
 _ROLE_WORDS = re.compile(r"(time|day|week|month|year|event)s?|status|cens(or(ed)?)?|cnsr|flag|to|")
@@ -41,25 +47,46 @@ def _stem(name: str) -> str:
     return " ".join(word for word in words if not _ROLE_WORDS.fullmatch(word))
 
 
-def is_follow_up(name: str, column: Column, y: Floats, outcome_name: str) -> bool:
-    """Return whether it is the time until a binary outcome, which nobody knows in advance."""
+def is_follow_up(name: str, column: Column, y: Floats, outcome_name: str, has_time: bool) -> bool:
+    """Return whether it is the time until a binary outcome, which nobody knows in advance.
+
+    If the analysis `has_time`, a skewed duration is no sign: `tracks_time` can judge it better.
+    """
     if column.levels is not None:
         return False
     seen = ~np.isnan(column.values + y)
     time, y = column.values[seen], y[seen]
     if len(time) < 10 or time.min() < 0:
         return False
-    is_named = bool(_TIME_NAME.search(name)) or bool(
+    is_named = bool(_FOLLOW_UP_NAME.search(name)) or bool(
         _UNIT_WORDS.search(name) and _stem(name) == _stem(outcome_name) != ""
     )
     at_end = time == time.max()
-    if not (is_named or at_end.sum() > 1) or len(np.unique(y)) != 2 or len(np.unique(time)) < 10:
+    is_possible = is_named or _TIME_NAME.search(name) or at_end.sum() > 1
+    if not is_possible or len(np.unique(y)) != 2 or len(np.unique(time)) < 10:
         return False
+    if _TIME_NAME.search(name) and _behaves_as_follow_up(time, y == y.max(), has_time):
+        return True
     shorter, longer = sorted((y == y.min(), y == y.max()), key=lambda rows: np.median(time[rows]))
     # Where follow-up has a fixed end, most of those without the event reach it, and few others.
     runs_out = at_end[longer].mean() > 0.5 and at_end[shorter].mean() < 0.05
     # On a scale, the others pile up at the opposite end. Events are spread over time.
     return is_named or bool(runs_out and (time[shorter] == time.min()).mean() < 0.5)
+
+
+def _behaves_as_follow_up(time: Floats, has_outcome: Flags, needs_association: bool) -> bool:
+    """Return whether the times start near 0, and are shorter for one outcome or are skewed."""
+    low, median, high = np.quantile(time, [0.1, 0.5, 0.9])
+    chance, z = rank_comparison(time, has_outcome)
+    is_associated = abs(chance - 0.5) > 0.08 and abs(z) > 2
+    is_skewed = high - median > 1.5 * (median - low) and not needs_association
+    return bool(time.min() <= median / 3 and (is_associated or is_skewed))
+
+
+def is_named_like_time(name: str, column: Column) -> bool:
+    """Return whether it could be a follow-up time, to judge by its name and its type alone."""
+    is_named = bool(_TIME_NAME.search(name))
+    return is_named and column.levels is None and len(column.present()) >= 10
 
 
 def tracks_time(
@@ -93,7 +120,7 @@ def tracks_time(
             by_chance = (
                 np.abs(values[group] - unit * shuffled[group]) < 0.03 * values[group]
             ).sum()
-            if close.sum() >= 4 * by_chance and len(np.unique(time[group][close])) >= 8:
+            if close.sum() >= 4 * by_chance and _vary_together(values[group], time[group], close):
                 return TimeMatch("is often a fixed multiple of", certain=True, unit=float(unit))
 
     for beyond, words in ((np.greater, "never exceeds"), (np.less, "is never less than")):
@@ -102,6 +129,17 @@ def tracks_time(
             if by_chance >= max(12, 0.05 * len(values)) and len(np.unique(values)) >= 10:
                 return TimeMatch(words, certain=False)
     return None
+
+
+def _vary_together(values: Floats, time: Floats, rows: Flags) -> bool:
+    """Return whether the values rise with the time in these rows.
+
+    Where many patients are followed about equally long, a constant has a steady ratio to the time.
+    """
+    values, time = values[rows], time[rows]
+    if len(np.unique(time)) < 8 or len(np.unique(values)) < 4:
+        return False
+    return bool(np.corrcoef(values / values.max(), time / time.max())[0, 1] > 0.9)
 
 
 def pairs_that_span(columns: Mapping[str, Column], time: Floats) -> list[tuple[str, str]]:

@@ -10,17 +10,21 @@ from heldout.config.spec import NO_RULE, ColumnRule, Reading
 from heldout.data import doubts
 from heldout.data.leakage import Endpoint, find_leaks
 from heldout.data.long_format import ON_OTHER_ROWS, bookkeeping, is_on_other_rows
+from heldout.data.other_endpoints import is_named_like_time
 from heldout.data.repeats import is_named_like_centre
 from heldout.data.variables import Variables
 from heldout.dates import are_dates
 from heldout.errors import UserError, listing
+from heldout.outcomes.outcome import MOST_CODES
 from heldout.read.codes import means_missing
 from heldout.read.columns import read_column
 from heldout.read.raw import RawTable
 from heldout.table import Column
 
 _MOST_MISSING = 0.3
+_MOST_DROPPED = 0.1
 _MOST_LEVELS = 20
+_MOST_SCHOOL_YEARS = 25
 
 
 @dataclass(frozen=True)
@@ -63,9 +67,9 @@ def _stray_cells(variables: Variables, name: str) -> tuple[Column, list[str]]:
 def likely_rule(
     variables: Variables, name: str, rows: Ints | None, is_outcome: bool = False
 ) -> tuple[ColumnRule, doubts.Doubt | None]:
-    """Return the likelier rule for a file's column, and the doubt that it settles.
+    """Return the likelier rule for an outcome or a time, and the doubt that it settles.
 
-    Only `rows` are looked at, or all of them if that is None.
+    The doubt's first answer is that rule. Only `rows` are looked at, or all if that is None.
     """
     column, words = _stray_cells(variables, name)
     if with_digits := [cell for cell in words if any(map(str.isdigit, cell))]:
@@ -74,7 +78,16 @@ def likely_rule(
             "Correct or empty them in the file."
         )
     rows = np.arange(variables.raw.n) if rows is None else rows
-    return _rule_for_cells(variables.raw, name, column, words, rows, is_outcome)
+    rule, doubt = _rule_for_cells(variables.raw, name, column, words, rows, is_outcome)
+    # A patient with no outcome or time is dropped, which is too much to do on a guess about zeros.
+    drops_too_many = is_outcome or (column.values[rows] == 0).mean() > _MOST_DROPPED
+    if doubt and "0" in (rule.missing or []) and drops_too_many:
+        other_codes = [code for code in rule.missing or [] if code != "0"]
+        condition = "0 is a real value" + (", and the rest means missing" if other_codes else "")
+        keeps_zeros = doubts.for_column(condition, name, doubts.missing_setting(other_codes))
+        answers = keeps_zeros, doubt.answers[0]
+        return ColumnRule(missing=other_codes), replace(doubt, answers=answers)
+    return rule, doubt
 
 
 def _rule_for_cells(
@@ -117,7 +130,7 @@ def _first_look(variables: Variables, name: str, rows: Ints) -> Profile:
         return Profile(name, describe_column(column.take(rows)), unfit)
     if are_dates(column.levels or ()):
         return Profile(name, "dates", "it holds dates, which can serve as split.date")
-    if is_named_like_centre(name):
+    if is_named_like_centre(name) and _could_be_centre(name, column):
         unfit = f"it looks like a centre; try `centre: {doubts.quoted(name)}`"
         return Profile(name, describe_column(column), unfit)
     if unfit := bookkeeping(name):
@@ -137,6 +150,35 @@ def _first_look(variables: Variables, name: str, rows: Ints) -> Profile:
     if unfit and rule.missing:
         unfit += f", with {listing(rule.missing)} taken as missing"
     return Profile(name, describe_column(in_rows), unfit, doubt, gaps=gaps, column=column)
+
+
+def _could_be_centre(name: str, column: Column) -> bool:
+    """Return whether the values could name centres, being neither yes/no nor years of schooling."""
+    values = column.present()
+    if column.levels is not None:
+        return not {level.casefold() for level in column.levels} <= {"yes", "no", "true", "false"}
+    is_schooling = name.casefold() == "school" and values.max(initial=0) <= _MOST_SCHOOL_YEARS
+    return not (is_schooling or set(values) == {0, 1})
+
+
+def caution_about_name(profile: Profile, outcome: Column) -> str:
+    """Return what to check about a predictor that is kept in spite of its name, if anything."""
+    name = profile.name
+    if is_named_like_centre(name):
+        return (
+            f"Column '{name}' is named like a centre, but its values look like a predictor's. If "
+            f"it is the centre, move it from the formula to `centre: {doubts.quoted(name)}`."
+        )
+    if (
+        profile.column
+        and is_named_like_time(name, profile.column)
+        and len(outcome.present()) <= MOST_CODES
+    ):
+        return (
+            f"Column '{name}' is named like a time, but does not behave as follow-up does. If it "
+            "is not known at the moment of prediction, take it out of the formula."
+        )
+    return ""
 
 
 def _why_unfit(column: Column) -> str:

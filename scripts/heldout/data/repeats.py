@@ -2,7 +2,9 @@
 
 Two rows of a patient agree in their other values. So do two rows of the same age, but no more than
 rows of neighbouring ages do, and two rows of a site or a diagnosis hardly agree at all. Pairs of
-rows with the same value are therefore compared with pairs that have neighbouring values.
+rows with the same value are therefore compared with pairs that have neighbouring values. A file
+may be numbered after sorting, so under an id's name the outcomes are also compared with those of
+random pairs.
 """
 
 import re
@@ -101,7 +103,13 @@ def repeated_patients(
             if other != name and not (column.levels and len(column.levels) == len(sizes))
         }
         alike = likeness(others, first, second, control)
-        if _is_patient(name, alike, outcome, sizes, measured):
+        is_patient = _is_patient(name, alike, outcome, sizes, measured)
+        if not is_patient and is_repeating_id(name, values):
+            # Only the outcome counts here, since a physician's patients also share a site.
+            random_rows = np.random.default_rng(0).choice(rows, len(first))
+            alike = likeness({outcome: witnesses[outcome]}, first, second, random_rows)
+            is_patient = bool(alike.certain) and alike.mean > 0.15
+        if is_patient:
             found.append(
                 Repeats(
                     name,
@@ -115,6 +123,14 @@ def repeated_patients(
     return sorted(
         found, key=lambda r: (not is_named_like_id(r.column), -round(r.likeness.mean, 1), -r.groups)
     )
+
+
+def is_repeating_id(name: str, values: Floats) -> bool:
+    """Return whether the column is named like an id, and its values repeat in small groups."""
+    if not is_named_like_id(name) or is_named_like_centre(name):
+        return False
+    sizes = np.unique(values[~np.isnan(values)], return_counts=True)[1]
+    return bool((sizes > 1).sum() >= _FEWEST_GROUPS and sizes @ sizes <= _LARGE_GROUP * sizes.sum())
 
 
 def _is_patient(name: str, alike: Likeness, outcome: str, sizes: Ints, measured: bool) -> bool:
