@@ -34,7 +34,8 @@ from heldout.config.models import (
 from heldout.config.spec import Calibration, Key, Resampling
 from heldout.learners import learner_for
 from heldout.measures import measures_of
-from heldout.model.fitted import Forecast, Model
+from heldout.model.fitted import Model
+from heldout.model.forecast import Forecast
 from heldout.outcomes.risk import Risk
 from heldout.sample import Sample
 from heldout.scoring.decisions import at_threshold

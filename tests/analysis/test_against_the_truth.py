@@ -80,6 +80,16 @@ def test_an_empty_list_forces_kaplan_meier_and_each_cohort_has_its_own_censoring
     assert "In the main data, for the AUC" in text_of(outcome)
 
 
+@pytest.mark.parametrize("for_the_others", ["none", None])
+def test_the_site_of_the_event_is_not_taken_for_a_centre(for_the_others):
+    frame = simulated_follow_up(600)
+    frame["site"] = np.where(
+        frame.y == 1, np.array(["bone", "liver", "lung"] * 200), for_the_others
+    )
+    outcome = analyse(frame, "x1 + x2", data=TIMED, horizon=10, folds=2)
+    assert "censoring depended" not in methods(outcome)
+
+
 @pytest.mark.parametrize(
     ("data", "message"),
     [

@@ -1,30 +1,34 @@
 """Gather the columns that censoring may depend on. All of them must be known at the start."""
 
-from heldout.arrays import Ints
+import numpy as np
+
 from heldout.config.spec import Cleaning
+from heldout.data.profile import could_be_centre
 from heldout.data.repeats import is_named_like_centre
 from heldout.data.variables import Variables
 from heldout.dates import are_dates
 from heldout.errors import UserError, concerning
+from heldout.sample import Sample
 from heldout.table import Column, Table
 
 
-def censoring_columns(variables: Variables, spec: Cleaning, table: Table, kept: Ints) -> Table:
+def censoring_columns(variables: Variables, spec: Cleaning, sample: Sample) -> Table:
     """Return the columns that `data.censoring` names or, if it is absent, the candidates.
 
-    Those are the columns in the analysis's `table`, and any that names a centre. `kept` has the
-    rows of the file that are analysed.
+    Those are the columns that the analysis uses, and any other that holds the centre.
     """
     if spec.timing is None:
         return {}
-    centre, named = spec.roles.get("centre"), spec.timing.censoring
+    centre, named, kept = spec.roles.get("centre"), spec.timing.censoring, sample.row - 1
     if named is None:
-        columns = dict(table)
-        for name in (name for name in variables if name == centre or is_named_like_centre(name)):
-            column = variables.glance(name) if name in variables.raw.columns else table.get(name)
-            columns |= {name: column.take(kept).categorical()} if column else {}
-        after_the_start = variables.sources(spec.responses) - set(table)
-        return {name: column for name, column in columns.items() if name not in after_the_start}
+        columns = dict(sample.table)
+        for name in filter(is_named_like_centre, variables.raw.columns):
+            column = variables.glance(name)
+            if column and _is_known_centre(name, column.take(kept), sample):
+                columns[name] = column.take(kept).categorical()
+        if centre and centre in variables.raw.columns and (column := variables.glance(centre)):
+            columns[centre] = column.take(kept).categorical()
+        return columns
     columns = {}
     with concerning("data.censoring"):
         for name in named:
@@ -37,6 +41,18 @@ def censoring_columns(variables: Variables, spec: Cleaning, table: Table, kept: 
             else:
                 variables.raw.guess(f"It has no column '{name}' for censoring to depend on.")
     return columns
+
+
+def _is_known_centre(name: str, column: Column, sample: Sample) -> bool:
+    """Whether a column named like a centre is one. The site of a relapse, for instance, is not.
+
+    That is missing or "none" for everyone without the event, whereas a large centre has some events.
+    """
+    if np.isnan(column.values).any() or not could_be_centre(name, column):
+        return False
+    values, counts = np.unique(column.values, return_counts=True)
+    events = np.asarray(sample.outcome.events(sample.y))[column.values == values[counts.argmax()]]
+    return bool(events.any() and not events.all())
 
 
 def _read(variables: Variables, name: str) -> Column:

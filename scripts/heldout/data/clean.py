@@ -197,7 +197,7 @@ def clean(
         )
     elif sampling is not None:
         sample = replace(sample, sampling=sampling[kept] / sampling[kept].max())
-    columns = censoring_columns(variables, spec, table, kept)
+    columns = censoring_columns(variables, spec, sample)
     is_named = spec.timing is not None and spec.timing.censoring is not None
     outcome, y = outcome.with_censoring_model(sample.observed, columns, is_named)
     sample = replace(sample, outcome=outcome, y=y)

@@ -130,7 +130,7 @@ def _first_look(variables: Variables, name: str, rows: Ints) -> Profile:
         return Profile(name, describe_column(column.take(rows)), unfit)
     if are_dates(column.levels or ()):
         return Profile(name, "dates", "it holds dates, which can serve as split.date")
-    if is_named_like_centre(name) and _could_be_centre(name, column):
+    if is_named_like_centre(name) and could_be_centre(name, column):
         unfit = f"it looks like a centre; try `centre: {doubts.quoted(name)}`"
         return Profile(name, describe_column(column), unfit)
     if unfit := bookkeeping(name):
@@ -152,7 +152,7 @@ def _first_look(variables: Variables, name: str, rows: Ints) -> Profile:
     return Profile(name, describe_column(in_rows), unfit, doubt, gaps=gaps, column=column)
 
 
-def _could_be_centre(name: str, column: Column) -> bool:
+def could_be_centre(name: str, column: Column) -> bool:
     """Return whether the values could name centres, being neither yes/no nor years of schooling."""
     values = column.present()
     if column.levels is not None:
