@@ -150,7 +150,7 @@ def whole_analyses():
         "s": {"score": "points"},
         "t": {"formula": ".", "learner": "trees"},
     }
-    data = {"time": "t", "missing": "multiple"}
+    data = {"time": "t", "missing": "multiple", "censoring": ["points"]}
     yield configured(frame, models=models, data=data, horizon=5, folds=2, name="timed")
 
 

@@ -46,7 +46,7 @@ def censoring_columns(variables: Variables, spec: Cleaning, sample: Sample) -> T
 def _is_known_centre(name: str, column: Column, sample: Sample) -> bool:
     """Whether a column named like a centre is one. The site of a relapse, for instance, is not.
 
-    That is missing or "none" for everyone without the event, whereas a large centre has some events.
+    That is missing or "none" for everyone without the event, whereas a large centre has events.
     """
     if np.isnan(column.values).any() or not could_be_centre(name, column):
         return False
