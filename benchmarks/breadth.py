@@ -54,6 +54,15 @@ def over_time(competing: bool) -> Feature:
     )
 
 
+def lost_when_ill(frame: pd.DataFrame) -> pd.DataFrame:
+    """Patients with a high x1 leave the study sooner, so that censoring is modelled."""
+    frame = followed(len(frame), frame.shape[1] - 1, 7)
+    leaves = np.ceil(np.random.default_rng(0).exponential(2500 * np.exp(-frame.x1)))
+    return frame.assign(
+        y=frame.y.where(frame.time <= leaves, 0), time=frame.time.clip(None, leaves)
+    )
+
+
 def gaps(frame: pd.DataFrame) -> pd.DataFrame:
     holes = np.random.default_rng(0).random(frame.shape) < 0.05
     return frame.mask(holes).assign(y=frame.y)
@@ -105,6 +114,7 @@ FEATURES: dict[str, Feature] = {
     "points score": changed(lambda f: f.assign(s=f.x1.round()), plain({"m": {"score": "s"}})),
     "Cox": over_time(competing=False),
     "Cox, competing events": over_time(competing=True),
+    "Cox, dependent censoring": changed(lost_when_ill, plain(data={"time": "time"}, horizon=1826)),
     "csv": saved("d.csv", write_csv),
     "decimal commas": saved("d.csv", lambda f, p: f.to_csv(p, sep=";", decimal=",", index=False)),
     "excel": saved("d.xlsx", lambda f, p: f.to_excel(p, index=False)),

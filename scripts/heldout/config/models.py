@@ -110,9 +110,11 @@ class FormulaSpec(ModelSpec):
         return self.imputations > 0
 
     def imputing_seconds(self, rows: float, width: Width) -> float:
-        return min(self.imputations, RESAMPLE_IMPUTATIONS) * (
-            0.003 + rows * width(self.formula) * 2e-7
-        )
+        """Roughly what missing values add to one fit, if most rows have one."""
+        if not self.impute:
+            return 0.0
+        passes = 1 + min(self.imputations, RESAMPLE_IMPUTATIONS)
+        return passes * (0.003 + rows * width(self.formula) * 2e-7)
 
     def demands(self) -> list[Demand]:
         if any(node.op in ("dot", "neg") for node in walk(parse(self.formula))):
@@ -136,11 +138,10 @@ class RegressionSpec(FormulaSpec):
 
     def seconds(self, rows: float, width: Width, in_batch: bool = False) -> float:
         size = width(self.formula) + 1
-        if self.imputations:
-            return self.imputing_seconds(rows, width)
+        fit = (0.001 + rows * (3e-7 + size * 2e-8 + size**2 * 2e-10)) * (3 if self.firth else 1)
         if in_batch and not self.firth:
-            return 0.001 + rows * (6e-8 + size * 1.2e-9)
-        return (0.001 + rows * (3e-7 + size * 2e-8 + size**2 * 2e-10)) * (3 if self.firth else 1)
+            fit = 0.001 + rows * (6e-8 + size * 1.2e-9)
+        return fit + self.imputing_seconds(rows, width)
 
     def kind(self, regression: str, parameters: int) -> str:
         penalty = " with Firth's penalty" if self.firth else ""

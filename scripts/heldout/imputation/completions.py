@@ -92,12 +92,15 @@ def complete(
     table: Table,
     among: Flags | None = None,
     random_points: Callable[[int], Points] | None = None,
+    features: dict[int, Floats] | None = None,
 ) -> Completions | None:
     """Return the completions of a table's incomplete rows, or None if it has none.
 
     `among` limits them to some rows. They come from the model's own fixed points, unless
     `random_points` is given, which returns the points for a given number of missing values.
+    `features` keeps each block's features for later calls with the same margins and the same rows.
     """
+    features = {} if features is None else features
     gaps = {name: np.isnan(table[name].values) for name in imputation.targets}
     gaps = {name: flags if among is None else flags & among for name, flags in gaps.items()}
     gaps = {name: flags for name, flags in gaps.items() if flags.any()}
@@ -109,21 +112,23 @@ def complete(
     points = random_points(count) if random_points else Points.fixed(imputation.points)
     table, weights = dict(table), np.ones((len(rows), points.normals.shape[1]))
     values: dict[str, Floats] = {}
-    for block in imputation.blocks:
+    for i, block in enumerate(imputation.blocks):
         if targets := [name for name in block.targets if name in gaps]:
             for margin in block.margins:
                 if margin.name in targets and table[margin.name].levels is not None:
                     table[margin.name] = table[margin.name].including(margin.values)
             used = np.flatnonzero(np.logical_or.reduce([gaps[name] for name in targets])[rows])
             first = block.first_point if points.is_quadrature else sum(map(len, values.values()))
-            drawn, block_weights = _draw(block, table, rows[used], points, first)
+            if i not in features:
+                features[i] = features_of(block.margins, table, rows[used])
+            drawn, block_weights = _draw(block, table, rows[used], features[i], points, first)
             values |= {name: drawn[name] for name in targets}
             weights[used] *= block_weights
     return Completions(table, rows, weights / weights.sum(axis=1, keepdims=True), places, values)
 
 
 def _draw(
-    block: Block, table: Table, rows: Ints, points: Points, first: int
+    block: Block, table: Table, rows: Ints, features: Floats, points: Points, first: int
 ) -> tuple[dict[str, Floats], Floats]:
     """Return the values drawn for each target of a block, and the weights, shape (rows, k)."""
     from heldout.imputation.kernels import draw_missing  # Numba takes half a second to import
@@ -131,7 +136,7 @@ def _draw(
     margins, completions = block.margins, points.normals.shape[1]
     missing = np.column_stack([np.isnan(table[margin.name].values[rows]) for margin in margins])
     is_target = np.isin([margin.name for margin in margins], block.targets)
-    centred = features_of(margins, table, rows) - np.array(block.means)[:, None]
+    centred = features - np.array(block.means)[:, None]
     centred[np.isnan(centred)] = 0
     counts = missing.sum(axis=0) * is_target
     widths, sizes = np.array([[margin.width, len(margin.values)] for margin in margins]).T

@@ -68,10 +68,11 @@ def imputations(
     designs, estimates = list(prepared), list(estimates)
     coefficients, multipliers = [fit.coefficients for fit in estimates], np.ones(sample.n)
     predictors, draw = _Predictors(imputation, sample, counts), Draw()
+    features: dict[int, Floats] = {}
     for sweep in count(1):
         streams = [(*stream, Purpose.IMPUTATION, sweep, use) for use in range(3)]
         points = partial(Points.random, streams[0], completions=_CANDIDATES)
-        candidates = complete(imputation, sample.table, counts > 0, points)
+        candidates = complete(imputation, sample.table, counts > 0, points, features)
         assert candidates is not None
         candidates = candidates.with_first(draw) if draw else candidates
         uncertain = [
