@@ -9,6 +9,7 @@ import yaml
 
 from data_checks import cleaned, initialised, pasted, stop_message
 from heldout.cli import main
+from heldout.data.association import intraclass_correlation
 from heldout.data.codes import suspected_codes
 from heldout.errors import UserError
 from support import analyse, configured, run_config, simulated
@@ -131,6 +132,35 @@ def test_an_id_is_found_in_a_file_that_was_numbered_after_sorting():
     frame["y"] = visits[np.argsort(visits @ [4, 2, 1])].ravel()
     assert "'id' has 400 different values" in stop_message(configured(frame, "x1"))
     assert initialised(frame, "y")["data"]["id"] == "id"
+
+
+def test_patients_under_any_name_are_found_by_their_visits_and_a_diagnosis_is_not():
+    rng, group = np.random.default_rng(4), np.repeat(range(60), 12)
+    frame = pd.DataFrame({"code": [f"K{k}" for k in group], "week": np.tile(range(1, 13), 60)})
+    frame["y"] = (0.6 * rng.normal(size=60)[group] + rng.normal(size=720) + frame.week / 9).round(2)
+    assert "'code' has 60 different values" in stop_message(configured(frame, "week"))
+    assert cleaned(configured(frame.assign(week=rng.integers(1, 13, 720)), "week"))["main"].n == 720
+    config = initialised(frame, "y")
+    assert (config["data"]["id"], config["models"]["main"]["formula"]) == ("code", "week")
+
+
+def test_the_intraclass_correlation_is_the_share_of_variance_between_groups():
+    rng = np.random.default_rng(5)
+    groups = rng.integers(0, 3000, 12_000)
+    values = rng.normal(size=3000)[groups] + rng.normal(size=12_000)
+    # That of the ranks of normal values is Spearman's correlation, 6 asin(0.5 / 2) / π.
+    expected = 6 * np.arcsin(0.25) / np.pi
+    assert intraclass_correlation(values, 1.0 * groups)[0] == pytest.approx(expected, abs=0.03)
+    null = [intraclass_correlation(rng.random(300), np.arange(300.0) // 3)[1] for _ in range(300)]
+    assert np.std(null) == pytest.approx(1, abs=0.15)
+
+
+@pytest.mark.parametrize(
+    ("event", "other"), [("Y", "N"), ("toxic", "nontoxic"), ("PD", "control"), ("dead", "alive")]
+)
+def test_init_takes_no_word_for_the_absence_of_an_event_as_the_event(event, other):
+    frame = BASE.assign(y=np.where(np.arange(300) % 4, event, other))
+    assert initialised(frame, "y")["data"]["event"] == event
 
 
 def test_an_id_whose_outcomes_are_unrelated_is_no_stop_but_init_mentions_it():

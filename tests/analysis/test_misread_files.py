@@ -61,6 +61,13 @@ def test_zeros_below_a_skewed_measurement_are_codes_and_zero_cigarettes_are_not(
     assert suspected_codes(np.array(with_cells(cigarettes, [0.0] * 160))) == []
 
 
+def test_one_zero_is_a_code_far_below_the_rest_but_not_close_to_them():
+    rng = np.random.default_rng(0)
+    sodium, acidity = rng.normal(139, 3, 300).round(), rng.normal(7.4, 0.12, 300).round(1)
+    for values, codes in [(sodium, [0]), (acidity, [0]), (sodium - sodium.min() + 4, [])]:
+        assert suspected_codes(np.append(values, 0)) == codes
+
+
 def test_zeros_are_real_below_a_dose_and_among_logarithms():
     rng = np.random.default_rng(0)
     dose = np.append(rng.triangular(1.5, 11, 13, 400), [25, 30]).round(1)

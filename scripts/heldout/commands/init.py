@@ -18,7 +18,8 @@ from heldout.data import doubts
 from heldout.data.cohorts import clean_cohorts
 from heldout.data.doubts import quoted
 from heldout.data.leakage import Endpoint
-from heldout.data.long_format import why_not_per_row
+from heldout.data.long_format import COUNTS_ROWS, why_not_per_row
+from heldout.data.other_endpoints import is_named_like_time
 from heldout.data.profile import Profile, caution_about_name, describe_column, profile_columns
 from heldout.data.repeats import is_named_like_id, is_repeating_id, repeated_patients
 from heldout.data.variables import Variables
@@ -113,7 +114,9 @@ def _choose_predictors(draft: Draft, rows: Ints, endpoint: Endpoint) -> list[Pro
             if p.name == patient:
                 profiles[position] = replace(p, unfit="it is the id")
             elif p.column and (why := why_not_per_row(p.column.values[rows], patient_of_row)):
-                profiles[position] = replace(p, unfit=why)
+                # Visits may fall on weeks 1, 2, 3 and so on, and then their number is a time.
+                is_time = why == COUNTS_ROWS and is_named_like_time(p.name, p.column)
+                profiles[position] = p if is_time else replace(p, unfit=why)
     draft.in_columns |= {p.name: Choice.of(p.doubt) for p in profiles if p.doubt and not p.unfit}
     cautions = (caution_about_name(p, endpoint.outcome) for p in profiles if not p.unfit)
     draft.at_formula += [Choice("", caution) for caution in cautions if caution]

@@ -1,5 +1,7 @@
 """Choose, for `heldout init`, the lines that define the outcome and its follow-up."""
 
+import re
+
 import numpy as np
 import yaml
 
@@ -19,6 +21,11 @@ from heldout.formula.syntax import show
 from heldout.outcomes import define_outcome
 from heldout.outcomes.outcome import MOST_CODES
 from heldout.words import exact, series
+
+_means_no_event = re.compile(
+    r"(?i)n|no([ _-].*)?|non.*|not[ _-].*|(?!un).*censored.*|controls?|healthy|normal|benign"
+    r"|neg(ative)?|absent|alive"
+).fullmatch
 
 
 def _likelier_event(doubt: Doubt) -> str:
@@ -48,7 +55,7 @@ def choose_outcome(draft: Draft, name: str, event: str | None) -> str | None:
             raise
         levels = [column.text(v) for v in sorted(values, key=lambda v: (column.values == v).sum())]
         event, reason = levels[0], "it is the rarer value"
-        if "censored" in event.casefold() and "cens" not in levels[1].casefold():
+        if _means_no_event(event) and not _means_no_event(levels[1]):
             event, reason = levels[1], f"the other value is '{levels[0]}'"
         why = f"'{event}' was taken for the event because {reason}."
     if event is not None:

@@ -24,6 +24,26 @@ def rank_comparison(values: Floats, in_group: Flags) -> tuple[float, float]:
     return chance, (chance - 0.5) * (12 * inside * outside / (len(values) + 1)) ** 0.5
 
 
+def intraclass_correlation(values: Floats, groups: Floats) -> tuple[float, float]:
+    """Return the intraclass correlation of the values' ranks, and roughly its z statistic.
+
+    Both come from a one-way analysis of variance. Rows that lack a value or a group are left out.
+    """
+    seen = ~np.isnan(values + groups)
+    ranks = pd.Series(values[seen]).rank().to_numpy()
+    _, group, sizes = np.unique(groups[seen], return_inverse=True, return_counts=True)
+    between_df, within_df = len(sizes) - 1, len(ranks) - len(sizes)
+    if min(between_df, within_df) < 1 or not np.ptp(ranks):
+        return 0.0, 0.0
+    means = np.bincount(group, ranks) / sizes
+    between = sizes @ (means - ranks.mean()) ** 2 / between_df
+    within = np.sum((ranks - means[group]) ** 2) / within_df
+    size = (len(ranks) - sizes @ sizes / len(ranks)) / between_df
+    correlation = float((between - within) / (between + (size - 1) * within))
+    # Without clustering, each pair of rows in a group adds about one unit of information.
+    return correlation, correlation * float(sizes @ (sizes - 1) / 2) ** 0.5
+
+
 def commonest(values: Floats) -> float:
     """Return the mode, which is NaN if missing values are the commonest."""
     distinct, counts = np.unique(values, return_counts=True)

@@ -135,9 +135,14 @@ def _zero(distinct: Floats, counts: Ints) -> list[float]:
 
     Where zero is a real amount, as of cigarettes, small amounts occur too.
     """
-    if len(distinct) < 15 or distinct[0] != 0 or counts[0] < 3 or _are_logarithms(distinct[1:]):
+    if len(distinct) < 7 or distinct[0] != 0 or _are_logarithms(distinct[1:]):
         return []
     rest = np.repeat(distinct[1:], counts[1:])
+    # Even one zero moves a fit if it lies this many standard deviations below all other values.
+    if counts[0] <= len(rest) / 20 and rest[0] > 5 * rest.std():
+        return [0.0]
+    if len(distinct) < 15 or counts[0] < 3:
+        return []
     fifth_centile, lower, median, upper = np.quantile(rest, [0.05, 0.16, 0.5, 0.84])
     spread = (upper - lower) / 2
     if counts[0] < len(rest) and median > 3.5 * spread and rest[0] > max(spread, median / 4):

@@ -21,7 +21,9 @@ from heldout.table import Column
 
 # The patterns are so strong that this many rows with the event, and as many without, show them.
 _MOST_ROWS = 2000
+_MOST_LEVELS = 20
 _RESTATES = "it is the outcome in other codes or units"
+_GROUPED = "the outcome is a grouping of its values"
 _FOLLOW_UP = "it looks like follow-up time, which is not known in advance"
 _RECORDED_LATER = "it is missing for all whose follow-up ended early, so it was recorded later"
 # Everyone is alive at the moment of prediction, so no record of the patient's death is a predictor.
@@ -90,6 +92,8 @@ def find_leaks(
             leaks[name], times[name] = Leak(_FOLLOW_UP), column.values
         elif _restates_outcome(column, outcome.values):
             leaks[name] = Leak(_RESTATES)
+        elif is_event is not None and _is_grouped_into(column, is_event):
+            leaks[name] = Leak(_GROUPED)
         else:
             for division in divisions:
                 leak = _filled_on_one_side(column, division, threshold)
@@ -217,6 +221,20 @@ def _restates_outcome(column: Column, outcome: Floats) -> bool:
     with np.errstate(all="ignore"):  # cleaning refuses infinite values later
         x, y = x - x.mean(), y - y.mean()
         return column.levels is None and bool((x @ y) ** 2 > 0.9999 * (x @ x) * (y @ y))
+
+
+def _is_grouped_into(column: Column, is_event: Flags) -> bool:
+    """Return whether each of a few levels goes with one outcome alone, beyond any chance."""
+    if column.levels is None and len(set(column.values[:50].tolist())) > _MOST_LEVELS:
+        return False
+    seen = ~np.isnan(column.values)
+    values, is_event = column.values[seen], is_event[seen]
+    with_event, without = np.unique(values[is_event]), np.unique(values[~is_event])
+    levels = len(with_event) + len(without)
+    if not 3 <= levels <= _MOST_LEVELS or len(np.intersect1d(with_event, without)):
+        return False
+    # Each level could have gone either way, which multiplies the chance of a perfect fit by 2.
+    return likelihood_ratio(is_event, is_event) / 2 > 20 + levels * np.log(2)
 
 
 def _filled_on_one_side(column: Column, division: _Division, threshold: float) -> Leak | None:

@@ -1,5 +1,7 @@
 """Recognise what comes with a file that has a row for each form or visit, as REDCap exports."""
 
+import re
+
 import numpy as np
 
 from heldout.arrays import Flags, Floats, Ints
@@ -17,7 +19,9 @@ _ONCE_A_PATIENT = (
 
 
 def bookkeeping(name: str) -> str:
-    """Return why a column that REDCap adds to an export is no predictor, or an empty text."""
+    """Return why a column that software adds to an export is no predictor, or an empty text."""
+    if re.fullmatch(r"(?i)row[ ._]?names?|unnamed: ?0", name):
+        return "it holds the row names that R or pandas wrote"
     is_added = name.casefold() in ("redcap_repeat_instance", "redcap_repeat_instrument")
     return "it is REDCap's record of which form a row comes from" if is_added else ""
 

@@ -3,8 +3,9 @@
 Two rows of a patient agree in their other values. So do two rows of the same age, but no more than
 rows of neighbouring ages do, and two rows of a site or a diagnosis hardly agree at all. Pairs of
 rows with the same value are therefore compared with pairs that have neighbouring values. A file
-may be numbered after sorting, so under an id's name the outcomes are also compared with those of
-random pairs.
+may be numbered after sorting, and patients may share little but their outcomes. So it is also
+enough that the outcome is correlated within the groups, if the column is named like an id or if
+another column numbers each group's visits.
 """
 
 import re
@@ -17,6 +18,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heldout.arrays import Floats, Ints
+from heldout.data.association import intraclass_correlation
 from heldout.data.variables import Variables
 from heldout.dates import are_dates
 from heldout.table import Column
@@ -104,11 +106,16 @@ def repeated_patients(
         }
         alike = likeness(others, first, second, control)
         is_patient = _is_patient(name, alike, outcome, sizes, measured)
-        if not is_patient and is_repeating_id(name, values):
+        if not is_patient and not measured:
             # Only the outcome counts here, since a physician's patients also share a site.
-            random_rows = np.random.default_rng(0).choice(rows, len(first))
-            alike = likeness({outcome: witnesses[outcome]}, first, second, random_rows)
-            is_patient = bool(alike.certain) and alike.mean > 0.15
+            correlation, z = intraclass_correlation(witnesses[outcome].values[rows], values)
+            visits = (column.values[rows] for other, column in others.items() if other != outcome)
+            alike = Likeness({outcome: correlation}, [outcome], [outcome])
+            is_patient = correlation > 0.15 and z > 4 and not is_named_like_centre(name)
+            is_patient = is_patient and (
+                is_repeating_id(name, values)
+                or (len(sizes) >= 20 and any(_numbers_visits(each, values) for each in visits))
+            )
         if is_patient:
             found.append(
                 Repeats(
@@ -131,6 +138,14 @@ def is_repeating_id(name: str, values: Floats) -> bool:
         return False
     sizes = np.unique(values[~np.isnan(values)], return_counts=True)[1]
     return bool((sizes > 1).sum() >= _FEWEST_GROUPS and sizes @ sizes <= _LARGE_GROUP * sizes.sum())
+
+
+def _numbers_visits(values: Floats, groups: Floats) -> bool:
+    """Return whether no group has the same value twice, although by chance many would."""
+    pairs = pd.DataFrame({"group": groups, "value": values}).dropna()
+    sizes, shares = pairs.group.value_counts(), pairs.value.value_counts(normalize=True)
+    by_chance = sizes @ (sizes - 1) / 2 * (shares @ shares)
+    return bool(by_chance > 15 and len(shares) < len(sizes) and not pairs.duplicated().any())
 
 
 def _is_patient(name: str, alike: Likeness, outcome: str, sizes: Ints, measured: bool) -> bool:
