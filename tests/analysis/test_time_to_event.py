@@ -98,8 +98,10 @@ def test_updates_refit_the_baseline_the_slope_or_all():
         found = heldout.load_model(outcome.folder / "models" / f"m@b.{method}.json").predict(x)
         expected = reference_risks(other, own, own)
         if method == "intercept":  # Breslow's baseline, rescaled to give the observed risk
-            hazard_ratios = np.log1p(-found.prediction) / np.log1p(-expected)
-            assert_allclose(hazard_ratios, hazard_ratios[0], rtol=1e-6)
+            inside = expected < 0.999  # a risk that rounds to 1 does not show its hazard
+            hazard_ratios = np.log1p(-found.prediction[inside]) / np.log1p(-expected[inside])
+            assert_allclose(hazard_ratios, hazard_ratios.mean(), rtol=1e-6)
+            assert inside.mean() > 0.5
             observed = outcome.row("follow_up", cohort="b").risk
             assert found.prediction.mean() == approx(observed, rel=1e-6)
         else:

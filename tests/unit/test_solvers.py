@@ -195,7 +195,8 @@ def test_a_batch_keeps_each_members_own_knots_and_imputed_values(kind, formula, 
     weights = np.array([replicate_weights(sample, 1, number) for number in range(6)])
     alone = [learner.develop_one(w, ()) for w in weights]
     # With missing values each member is fitted on its own, and stops at a looser tolerance.
-    slack = 200 if learner.incomplete else 1
+    incomplete = "x3" in formula
+    slack = 200 if incomplete else 1
     fit, fitted_alone = Regression.estimate, []
     monkeypatch.setattr(
         Regression, "estimate", lambda *given: fitted_alone.append(1) or fit(*given)
@@ -211,7 +212,7 @@ def test_a_batch_keeps_each_members_own_knots_and_imputed_values(kind, formula, 
         assert_allclose(
             member.forecast.at(horizon), expected.forecast.at(horizon), atol=2e-5 * slack
         )
-    assert learner.incomplete or len(fitted_alone) <= 2  # the fit to all rows is one
+    assert incomplete or len(fitted_alone) <= 2  # the fit to all rows is one
 
 
 def test_a_batch_of_a_final_model_that_could_impute_keeps_its_offset():
