@@ -111,7 +111,9 @@ FEATURES: dict[str, Feature] = {
     ),
     "backward, 100 replicates": plain({"m": {"formula": ".", "select": "backward"}}, bootstrap=100),
     "trees": plain({"m": {"formula": ".", "learner": "trees"}}),
-    "points score": changed(lambda f: f.assign(s=f.x1.round()), plain({"m": {"score": "s"}})),
+    "points score": changed(
+        lambda f: f.assign(s=f.x1.round()), plain({"m": {"score": "s", "higher_is": "better"}})
+    ),
     "Cox": over_time(competing=False),
     "Cox, competing events": over_time(competing=True),
     "Cox, dependent censoring": changed(lost_when_ill, plain(data={"time": "time"}, horizon=1826)),
