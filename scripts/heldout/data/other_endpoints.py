@@ -70,7 +70,8 @@ def is_follow_up(name: str, column: Column, y: Floats, outcome_name: str, has_ti
     shorter, longer = sorted((y == y.min(), y == y.max()), key=lambda rows: np.median(time[rows]))
     # Where follow-up has a fixed end, most of those without the event reach it, and few others.
     runs_out = at_end[longer].mean() > 0.5 and at_end[shorter].mean() < 0.05
-    # On a scale, the others pile up at the opposite end. Events are spread over time.
+    # A rating scale can show that pattern too, but then the other group piles up at the lowest
+    # value, whereas event times are spread out.
     return is_named or bool(runs_out and (time[shorter] == time.min()).mean() < 0.5)
 
 
