@@ -163,6 +163,12 @@ def test_init_takes_no_word_for_the_absence_of_an_event_as_the_event(event, othe
     assert initialised(frame, "y")["data"]["event"] == event
 
 
+@pytest.mark.parametrize(("event", "other"), [("non-survivor", "survivor"), ("nonunion", "union")])
+def test_init_takes_the_negation_of_a_good_outcome_as_the_event(event, other):
+    frame = BASE.assign(y=np.where(np.arange(300) % 4, other, event))
+    assert initialised(frame, "y")["data"]["event"] == event
+
+
 def test_an_id_whose_outcomes_are_unrelated_is_no_stop_but_init_mentions_it():
     physician = np.arange(300) % 100
     frame = BASE.assign(id=physician, site=physician // 20)

@@ -22,9 +22,10 @@ from heldout.outcomes import define_outcome
 from heldout.outcomes.outcome import MOST_CODES
 from heldout.words import exact, series
 
+# The negation of a good outcome, such as "non-survivor" or "nonunion", is itself the event.
 _means_no_event = re.compile(
-    r"(?i)n|no([ _-].*)?|non.*|not[ _-].*|(?!un).*censored.*|controls?|healthy|normal|benign"
-    r"|neg(ative)?|absent|alive"
+    r"(?i)n|no|(non|not?[ _-])(?!.*(surviv|alive|respon|union|adher|complian|recover|heal|cure)).*"
+    r"|(?!un).*censored.*|controls?|healthy|normal|benign|neg(ative)?|absent|alive"
 ).fullmatch
 
 
